@@ -1,0 +1,26 @@
+"""Self-healing for Scrapy spiders. Names load on first use, so that importing the package costs nothing."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .crawl.addon import Addon
+    from .crawl.monitors import PauseForHealing, Tripwire
+    from .healing.report import Report
+
+__all__ = ["Addon", "PauseForHealing", "Report", "Tripwire"]
+
+_MODULES = {
+    "Addon": ".crawl.addon",
+    "PauseForHealing": ".crawl.monitors",
+    "Report": ".healing.report",
+    "Tripwire": ".crawl.monitors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)

@@ -1,0 +1,1 @@
+"""The Scrapy and Spidermon components."""

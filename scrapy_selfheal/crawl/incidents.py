@@ -1,0 +1,168 @@
+"""Owns the held pages and the pause. One incident runs at a time, and a deadline always ends it."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http.request import NO_CALLBACK
+from scrapy.utils.asyncio import create_looping_call
+from scrapy.utils.defer import deferred_from_coro
+
+from ..detect.watch import Watch
+from ..healing.report import Report
+from .incident import Incident
+from .inspection import Inspection
+from .memory import Memory
+from .pages import Ring
+from .refetch import Refetcher
+from .reporting import Reporter
+from .settings import Options
+from .waiting import Event, sleep
+
+logger = logging.getLogger("scrapy_selfheal")
+
+_POLL = 0.1  # seconds between looks at the deadline and at the engine
+_STRAGGLERS_WAIT = 0.05  # for downloads in flight, since each held page is one more check on a repair
+
+
+class Incidents:
+    def __init__(self, crawler: Crawler, options: Options, memory: Memory, ring: Ring, on_fault: Callable[[], None]):
+        self._crawler = crawler
+        self._options = options
+        self._memory = memory
+        self._ring = ring
+        self._on_fault = on_fault
+        self._refetcher = Refetcher(crawler, options)
+        self.reporter = Reporter(crawler, options)
+        self._held: defaultdict[Watch, list[Inspection]] = defaultdict(list)
+        self._lapsed: dict[Watch, list[str]] = {}
+        self._like: dict[Watch, Request] = {}
+        self._released = Event()
+        self.current: Incident | None = None
+
+    @property
+    def has_waiting_pages(self) -> bool:
+        return self.current is None and any(self._held.values())
+
+    def hold(self, page: Inspection, request: Request) -> Event:
+        """The event is set when the page's fate is decided."""
+        self._held[page.watch].append(page)
+        self._like.setdefault(page.watch, request)
+        return self._released
+
+    def note_lapsed(self, watch: Watch, fields: list[str], like: Request) -> None:
+        self._lapsed[watch] = list(dict.fromkeys([*self._lapsed.get(watch, ()), *fields]))
+        self._like.setdefault(watch, like)
+
+    def start(self) -> None:
+        watch = next((watch for watch, pages in self._held.items() if pages), next(iter(self._lapsed), None))
+        if watch and self.current is None:
+            self.current = Incident(watch, self._like.pop(watch), self._held[watch], self._lapsed.pop(watch, []))
+            self._refetcher.in_this_incident = 0
+            was_paused = self._crawler.engine.paused
+            self._crawler.engine.pause()
+            deferred_from_coro(self._run(self.current, time.monotonic(), was_paused))
+
+    async def _run(self, incident: Incident, started: float, was_paused: bool) -> None:
+        try:
+            await self._supervise(incident, started)
+        except Exception:
+            self._on_fault()
+        pages_held = len(incident.held)
+        report = self._report(incident, time.monotonic() - started, pages_held)
+        self._release(was_paused)
+        try:
+            self._record(incident, report)
+        except Exception:
+            self._on_fault()
+        if not pages_held:
+            await self._wake_the_engine()
+
+    async def _supervise(self, incident: Incident, started: float) -> None:
+        """Returns when the work ends, the crawl is stopped or the time is up."""
+        engine, over, errors = self._crawler.engine, Event(), []
+
+        def poll() -> None:
+            if not engine.running or time.monotonic() - started > self._options.deadline:
+                incident.stopped = True
+                over.set()
+
+        work = deferred_from_coro(self._work(incident))
+        work.addErrback(lambda failure: errors.append(failure.value))
+        work.addCallback(lambda _: over.set())
+        timer = create_looping_call(poll)
+        timer.start(_POLL, now=False)
+        await over.wait()
+        timer.stop()
+        if not incident.stopped:
+            if errors:
+                raise errors[0]
+            return
+        work.cancel()
+        if engine.running:
+            incident.run_out_of_time(self._options.deadline)
+
+    async def _work(self, incident: Incident) -> None:
+        if incident.held and incident.held[0].is_challenge:
+            await incident.wait_out_a_block(self._refetcher, self._options.block_backoff)
+            return
+        settings = self._crawler.settings
+        slow = settings.getfloat("DOWNLOAD_DELAY") > 0 or settings.getbool("AUTOTHROTTLE_ENABLED")
+        healthy, tests = self._ring.of(incident.watch), self._memory.fixture_tests.get(incident.watch)
+        await incident.investigate(self._refetcher, healthy, tests, slow, self._wait_for_stragglers)
+
+    async def _wait_for_stragglers(self) -> None:
+        end = time.monotonic() + _STRAGGLERS_WAIT
+        downloader = self._crawler.engine.downloader
+        while len(downloader.active) > sum(map(len, self._held.values())) and time.monotonic() < end:
+            await sleep(0.002)
+
+    def _release(self, was_paused: bool) -> None:
+        released, self._released = self._released, Event()
+        self._held = defaultdict(list)
+        self._like = {watch: like for watch, like in self._like.items() if watch in self._lapsed}
+        self.current = None
+        if not was_paused:
+            self._crawler.engine.unpause()
+        released.set()
+
+    def _report(self, incident: Incident, seconds: float, pages_held: int) -> Report:
+        watch, requests = incident.watch, self._refetcher.in_this_incident
+        found = (incident.healed, incident.escalated, incident.urls)
+        return Report(
+            self._memory.spider_name, watch.callback, watch.site, time.time(), *found, pages_held, requests, seconds
+        )
+
+    def _record(self, incident: Incident, report: Report) -> None:
+        stats = self._crawler.stats
+        stats.set_value(
+            "selfheal/paused_seconds", stats.get_value("selfheal/paused_seconds", 0) + report.paused_seconds
+        )
+        for diagnosis in incident.diagnoses:
+            stats.inc_value(f"selfheal/diagnosis/{diagnosis}")
+        for entry in incident.rolled_back:
+            stats.inc_value("selfheal/rolled_back")
+            logger.warning("Rolled back the repair %s.", entry.repair.recipe)
+        if report.healed or report.escalated:
+            self.publish(incident.watch, report)
+        else:
+            logger.debug(
+                "Checked %s on %s: %s.", report.callback, report.urls[0], ", ".join(incident.diagnoses) or "stopped"
+            )
+
+    def publish(self, watch: Watch, report: Report) -> None:
+        self._memory.save([watch], report)
+        self.reporter.tell(report)
+
+    async def _wake_the_engine(self) -> None:
+        """Unpausing only clears a flag. Any finished download makes the engine look at it."""
+        if self._crawler.engine.running:
+            meta = {"allow_offsite": True, "dont_cache": True, "dont_obey_robotstxt": True}
+            with suppress(Exception):
+                await self._crawler.engine.download_async(Request("data:,", NO_CALLBACK, meta=meta))

@@ -1,0 +1,167 @@
+"""The watches of one crawl: loaded from the store and from fixtures, and saved again."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import run_in_thread
+from scrapy.utils.conf import closest_scrapy_cfg
+
+from ..detect.watch import Watch
+from ..evidence.known import Address, KnownPage
+from ..healing.report import Report, where
+from ..healing.snapshot import FixtureTests
+from ..queries.page import Document
+from ..queries.query import spell
+from ..store.database import Store, StoreError
+from .pages import callback_of, site_of
+from .settings import Options
+from .waiting import Event
+
+logger = logging.getLogger("scrapy_selfheal")
+
+MOST_WATCHES = 500
+_YOUNG = 10  # pages; an older baseline needs no help from fixtures
+
+
+class Memory:
+    def __init__(self, crawler: Crawler, options: Options) -> None:
+        self._crawler = crawler
+        self._options = options
+        self._store: Store | None = None
+        self._stored: dict[tuple[str, str], Watch] = {}
+        self._ready: dict[Watch, Event] = {}
+        self.watches: dict[tuple[str, str], Watch] = {}  # those met in this crawl
+        self.fixture_tests: dict[Watch, FixtureTests] = {}
+        project = Path(closest_scrapy_cfg() or "scrapy.cfg").parent
+        self._fixtures = project / crawler.settings.get("SCRAPY_POET_TESTS_DIR", "fixtures")
+
+    @property
+    def spider_name(self) -> str:
+        return str(getattr(self._crawler.spider, "name", ""))
+
+    @property
+    def spider_module(self) -> str:
+        return self._crawler.spidercls.__module__
+
+    def open(self) -> None:
+        try:
+            self._store = Store(self._options.folder)
+            self._stored = {(watch.callback, watch.site): watch for watch in self._store.load(self.spider_name)}
+        except (StoreError, OSError) as error:
+            self._lose_the_store(error)
+        for watch in self._stored.values():
+            self._announce_repairs(watch)
+        if not any(len(watch.known) for watch in self._stored.values()) and not self._has_fixtures():
+            logger.info(
+                "Nothing is known about this spider yet: no earlier crawl and no web-poet fixtures. "
+                "A break can be healed once some healthy pages have been seen."
+            )
+
+    def _announce_repairs(self, watch: Watch) -> None:
+        if retired := watch.follow_the_source():
+            logger.info(
+                "Retired the repair of %s: the source no longer has it.",
+                ", ".join(spell(e.repair.chain) for e in retired),
+            )
+            self.save([watch])
+        if not self._options.heals:
+            watch.in_force = []
+            watch.refresh()
+        for chain, (repair, *_) in watch.repairs.items():
+            query = watch.queries[chain]
+            self._crawler.stats.inc_value("selfheal/repairs_in_force")
+            logger.warning(
+                "A repair is in force for %s (%s): %s is now %s. Fix the source to retire it.",
+                *(query.name, where(query, watch.queries), spell(chain), repair.recipe),
+            )
+
+    def _has_fixtures(self) -> bool:
+        return find_spec("scrapy_poet") is not None and any(self._fixtures.glob("*/*/inputs"))
+
+    def save(self, watches: Iterable[Watch], report: Report | None = None) -> None:
+        worth_saving = [watch for watch in watches if watch.queries or watch.fills.fields or watch.in_force]
+        if self._store and (worth_saving or report):
+            try:
+                self._store.save(self.spider_name, worth_saving, report)
+            except StoreError as error:
+                self._lose_the_store(error)
+
+    def _lose_the_store(self, error: Exception) -> None:
+        place = self._store.path if self._store else "in the project's data folder"
+        logger.warning(
+            "Can't use the store %s: %s. It is left as it is, and this crawl goes on from memory.", place, error
+        )
+        self._store = None
+
+    async def watch_for(self, request: Request) -> Watch | None:
+        key = (callback_of(request), site_of(request))
+        watch = self.watches.get(key)
+        if watch is not None:
+            if watch in self._ready:
+                await self._ready[watch].wait()
+            return watch
+        if len(self.watches) >= MOST_WATCHES and key not in self._stored:
+            self._crawler.stats.inc_value("selfheal/pages_unwatched")
+            return None
+        watch = self.watches[key] = self._stored.pop(key) if key in self._stored else Watch(*key)
+        ready = self._ready[watch] = Event()
+        try:
+            await self._add_fixtures(watch, request)
+        finally:
+            del self._ready[watch]
+            ready.set()
+        return watch
+
+    async def _add_fixtures(self, watch: Watch, request: Request) -> None:
+        folders = [
+            (self._fixtures / f"{cls.__module__}.{cls.__qualname__}", cls) for cls in self._page_classes(request)
+        ]
+        if request.method != "GET" or not (folders := [entry for entry in folders if entry[0].is_dir()]):
+            return
+        from .fixtures import FixtureSuite, load_fixtures  # needs web-poet
+
+        loaded = await run_in_thread(load_fixtures, folders, watch.repairs, self.spider_module)
+        saved = [
+            page
+            for page in loaded
+            if page.page.url.startswith("http") and site_of(Request(page.page.url)) == watch.site
+        ]
+        for page in saved:
+            watch.absorb(page.trace.asked, Document(page.page), [page.expected])
+        young = [chain for chain in watch.queries if watch.baselines[chain].pages < _YOUNG]
+        for page in saved:
+            document = Document(page.page)
+            values = watch.read(document).values | {chain: [texts] for chain, texts in page.recovered.items()}
+            failing = page.expected.keys() - page.passing
+            values = {
+                chain: cells
+                for chain, cells in values.items()
+                if chain in page.trace.asked
+                and (chain in page.recovered or page.trace.asked[chain].caller.field not in failing)
+            }
+            watch.learn(values, young)
+            watch.markup.learn(document)
+            watch.known.add_fixture(KnownPage.of(Address(page.page.url), page.page, values, 0, str(page.fixture.path)))
+        if saved:
+            self.fixture_tests[watch] = FixtureSuite(saved)
+        elif loaded and not len(watch.known):
+            logger.info(
+                "Nothing is known about %s on %s: its fixtures are from other sites.", watch.callback, watch.site
+            )
+
+    def _page_classes(self, request: Request) -> list[type]:
+        """The page objects that scrapy-poet builds for the request, those behind an injected item included."""
+        if not self._has_fixtures():
+            return []
+        from scrapy_poet.downloadermiddlewares import InjectionMiddleware
+
+        middleware = self._crawler.get_downloader_middleware(InjectionMiddleware)
+        if middleware is None:
+            return []
+        return [built for built, _ in middleware.injector.build_plan(request).dependencies if isinstance(built, type)]

@@ -1,0 +1,83 @@
+"""Where responses and items meet the healer. A fault in here must never cost the crawl anything."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from itemadapter import ItemAdapter, is_item
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem, IgnoreRequest, NotConfigured
+from scrapy.http import Response
+
+from ..detect.fills import is_blank
+from ..queries.hooks import make_current
+from .healer import Healer, required_of
+from .inspection import Fate
+
+
+class _Component:
+    def __init__(self, crawler: Crawler, healer: Healer) -> None:
+        self._crawler = crawler
+        self._healer = healer
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        healer = crawler.get_extension(Healer)
+        if healer is None:
+            raise NotConfigured("the scrapy-selfheal extension is off")
+        return cls(crawler, healer)
+
+
+class HoldMiddleware(_Component):
+    """A downloader middleware, so that it comes before page objects are built and items injected."""
+
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        make_current(None)
+        try:
+            fate = await self._healer.screen(request, response)
+        except Exception:
+            self._healer.fault()
+            return response
+        if fate is Fate.DROP:
+            raise IgnoreRequest("scrapy-selfheal: the site served a challenge page")
+        return request.replace(dont_filter=True) if fate is Fate.REQUEUE else response
+
+
+class WatchMiddleware(_Component):
+    """A spider middleware: keeps the page's visit current while its callback runs, and watches the items."""
+
+    def process_spider_input(self, response: Response) -> None:
+        page = self._healer.inspections.get(response.request) if response.request else None
+        make_current(page.visit if page else None)
+
+    async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        healer, request = self._healer, response and response.request
+        page = healer.inspections.pop(request, None) if request else None
+        make_current(page.visit if page else None)
+        async for output in result:
+            if page and request and not isinstance(output, Request):
+                try:
+                    if type(output) is dict or is_item(output):
+                        healer.note_item(page, request, output)
+                except Exception:
+                    healer.fault()
+            yield output
+            make_current(page.visit if page else None)
+        if page:
+            make_current(None)
+            try:
+                page.finish()
+            except Exception:
+                healer.fault()
+
+
+class RequiredFieldsPipeline(_Component):
+    def process_item(self, item: Any) -> Any:
+        fields = ItemAdapter(item)
+        required = required_of(item, self._healer.options.required_fields)
+        if missing := [name for name in required if is_blank(fields.get(name))]:
+            self._crawler.stats.inc_value("selfheal/items_dropped")
+            raise DropItem(f"Missing {', '.join(missing)}, which SELFHEAL_REQUIRED_FIELDS names")
+        return item

@@ -1,0 +1,56 @@
+"""Tells people and programs how an incident ended."""
+
+from __future__ import annotations
+
+import logging
+import re
+
+from scrapy.crawler import Crawler
+
+from .. import signals
+from ..healing.escalation import as_log, as_markdown
+from ..healing.report import Report
+from ..store.database import make_private
+from .monitors import run_outcome_suite
+from .settings import Options
+
+logger = logging.getLogger("scrapy_selfheal")
+
+
+class Reporter:
+    def __init__(self, crawler: Crawler, options: Options) -> None:
+        self._crawler = crawler
+        self._options = options
+        self.escalations: list[Report] = []
+
+    def tell(self, report: Report) -> None:
+        crawler = self._crawler
+        for healed in report.healed:
+            logger.warning("Healed %s: %s is now %s; %s.", healed.title, healed.old, healed.new, healed.evidence)
+        if report.escalated:
+            self.escalations.append(report)
+            logger.error("%s\n  %s", as_log(report), self._write_escalation(report.spider))
+        if report.pages_held or report.requests:
+            logger.info(
+                "Resumed after %.2f s; pages held: %d, downloads for evidence: %d.",
+                *(report.paused_seconds, report.pages_held, report.requests),
+            )
+        if report.healed:
+            crawler.stats.inc_value("selfheal/healed", len(report.healed))
+            crawler.signals.send_catch_log(signals.healed, report=report, spider=crawler.spider)
+        if report.escalated:
+            crawler.stats.inc_value("selfheal/escalated")
+            crawler.signals.send_catch_log(signals.escalated, report=report, spider=crawler.spider)
+        if self._options.actions:
+            run_outcome_suite(crawler, self._options.actions, report)
+
+    def _write_escalation(self, spider: str) -> str:
+        try:
+            folder = self._options.folder
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = folder / re.sub(r"[^\w.-]|^\.", "_", spider) / "ESCALATION.md"
+            make_private(path)
+            path.write_text(as_markdown(self.escalations), encoding="utf-8", errors="replace")
+        except OSError as error:
+            return f"ESCALATION.md could not be written: {error}"
+        return f"details: {path}"

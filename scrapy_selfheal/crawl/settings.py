@@ -1,0 +1,96 @@
+"""The SELFHEAL_* settings, read and checked once."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from scrapy.settings import BaseSettings
+from scrapy.utils.conf import closest_scrapy_cfg
+from scrapy.utils.project import project_data_dir
+
+PREFIX = "SELFHEAL_"
+_MODES = ("heal", "observe", "off")
+_ABOVE_ZERO = ("check_interval", "deadline", "block_backoff", "max_page_bytes")
+
+
+class SettingError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is the setting of that name, in capitals and with the prefix."""
+
+    mode: str = "heal"
+    dir: str = ""
+    required_fields: tuple[str, ...] = ()
+    actions: tuple[Any, ...] = ()
+    check_interval: float = 10.0
+    deadline: float = 180.0
+    incident_requests: int = 20
+    crawl_requests: int = 500
+    repeat_methods: tuple[str, ...] = ("GET", "HEAD")
+    block_backoff: float = 5.0
+    max_page_bytes: int = 16 * 2**20
+    ring_pages: int = 32
+    ring_bytes: int = 8 * 2**20
+
+    @classmethod
+    def read(cls, settings: BaseSettings) -> Options:
+        known = {PREFIX + field.name.upper(): field for field in fields(cls)}
+        values = {}
+        for name in [name for name in settings if isinstance(name, str) and name.startswith(PREFIX)]:
+            if name not in known:
+                guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name, known, 1))
+                raise SettingError(f"{name} is not a setting of scrapy-selfheal.{guess}")
+            if settings[name] is not None:
+                try:
+                    values[known[name].name] = _parse(known[name].name, known[name].default, settings[name])
+                except ValueError as error:
+                    raise SettingError(f"{name} must be {error}, not {settings[name]!r}") from None
+        return cls(**values)
+
+    @property
+    def heals(self) -> bool:
+        return self.mode == "heal"
+
+    @property
+    def folder(self) -> Path:
+        if self.dir:
+            return Path(self.dir).expanduser().absolute()
+        return Path(project_data_dir() if closest_scrapy_cfg() else ".scrapy", "selfheal").absolute()
+
+
+def _parse(name: str, default: Any, value: Any) -> Any:
+    if name == "mode":
+        if str(value).lower() not in _MODES:
+            raise ValueError(f"one of {', '.join(_MODES)}")
+        return value.lower()
+    if isinstance(default, str):
+        if not isinstance(value, str | Path):
+            raise ValueError("a string")
+        return str(value)
+    if isinstance(default, tuple):
+        entries = [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+        allowed = (str, type) if name == "actions" else str
+        if not isinstance(entries, list | tuple | set) or not all(isinstance(entry, allowed) for entry in entries):
+            raise ValueError("a list of names")
+        return tuple(entry.upper() if name == "repeat_methods" else entry for entry in entries)
+    return _number(value, type(default), name in _ABOVE_ZERO)
+
+
+def _number(value: Any, kind: type, above_zero: bool) -> Any:
+    wanted = f"a {'whole ' * (kind is int)}number{' above 0' if above_zero else ', 0 or more'}"
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise ValueError(wanted) from None
+    if isinstance(value, bool) or not math.isfinite(number) or number != kind(number):
+        raise ValueError(wanted)
+    if number < 0 or (above_zero and not number):
+        raise ValueError(wanted)
+    return kind(number)

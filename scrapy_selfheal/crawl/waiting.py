@@ -1,0 +1,45 @@
+"""Ways to wait that work under any reactor, and under none."""
+
+from __future__ import annotations
+
+from collections.abc import Coroutine, Iterable
+from typing import Any, TypeVar
+
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
+from twisted.internet.defer import Deferred, gatherResults
+
+T = TypeVar("T")
+
+
+class Event:
+    def __init__(self) -> None:
+        self.is_set = False
+        self._waiters: list[Deferred[None]] = []
+
+    def set(self) -> None:
+        self.is_set = True
+        waiters, self._waiters = self._waiters, []
+        for waiter in waiters:
+            if not waiter.called:
+                waiter.callback(None)
+
+    async def wait(self) -> None:
+        if not self.is_set:
+            self._waiters.append(waiter := Deferred[None]())
+            await maybe_deferred_to_future(waiter)
+
+
+async def sleep(seconds: float) -> None:
+    woken = Event()
+    timer = call_later(seconds, woken.set)
+    try:
+        await woken.wait()
+    finally:
+        if not woken.is_set:
+            timer.cancel()
+
+
+async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    deferreds = [deferred_from_coro(coroutine) for coroutine in coroutines]
+    return await maybe_deferred_to_future(gatherResults(deferreds, consumeErrors=True))

@@ -1,0 +1,1 @@
+"""Which pages are suspect, and why."""

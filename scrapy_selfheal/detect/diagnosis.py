@@ -1,0 +1,57 @@
+"""Compares what a query gave on a known page with what it gives there now."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from ..evidence.agreement import agreement
+from ..evidence.baseline import Baseline
+from ..queries.query import Query
+from ..queries.reading import Cells, filled
+from ..queries.values import kind_of, shape_of
+
+
+class Diagnosis(StrEnum):
+    LAYOUT = "layout"
+    ABSENT = "absent"
+    WITHHELD = "withheld"
+    BLOCKED = "blocked"
+    GONE = "gone"
+    UNKNOWN = "unknown"
+
+
+class Change(StrEnum):
+    SAME = "same"
+    DRIFTED = "drifted"  # another value of the same sort
+    ODD = "odd"  # something that this query doesn't usually give
+    LOST = "lost"
+
+
+def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]) -> Change:
+    """Of one row's values, or the document's."""
+    if not known:
+        return Change.DRIFTED if now else Change.SAME
+    if not now:
+        return Change.LOST
+    if query.is_rows:
+        return Change.SAME if len(now) == len(known) else Change.DRIFTED
+    shown = slice(1 if query.first_only else None)
+    if agreement(now[shown], known[shown], query):
+        return Change.SAME
+    if query.first_only:
+        is_odd = len(set(now)) > 1 == len(set(known)) and baseline.most <= 1
+    else:
+        is_odd = not len(known) / 2 < len(now) < len(known) * 2
+    if kind_of(now[0]) != kind_of(known[0]) or not len(known[0]) / 3 < len(now[0]) < len(known[0]) * 3:
+        is_odd = True
+    if baseline.is_rigid and shape_of(now[0]) not in (shape_of(known[0]), *baseline.shapes):
+        is_odd = True
+    return Change.ODD if is_odd else Change.DRIFTED
+
+
+def change_on_page(query: Query, baseline: Baseline, known: Cells, now: Cells) -> Change:
+    """A quick look that doesn't match rows to one another."""
+    then_filled, now_filled = [cell for cell in known if any(cell)], [cell for cell in now if any(cell)]
+    if then_filled and now and len(now_filled) / len(now) <= len(then_filled) / len(known) / 2:
+        return Change.LOST
+    return change_in(query, baseline, filled(then_filled[:1]), filled(now_filled[:1]))

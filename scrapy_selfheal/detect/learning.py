@@ -1,0 +1,95 @@
+"""Turns what a traced callback did into what is known about its queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..queries.origins import literals
+from ..queries.query import Chain, Query, Read, Use
+from ..queries.reading import Cells, filled
+from ..queries.values import NUMBER, fold, is_url, tidy
+from ..queries.visit import Asked
+
+Item = Mapping[str, Any]
+_USES: tuple[Use, ...] = ("list", "first", "joined")
+
+
+def note_query(queries: dict[Chain, Query], chain: Chain, asked: Asked) -> Query:
+    caller = asked.caller
+    query = queries.setdefault(chain, Query(chain, caller.origin))
+    query.origin = caller.origin
+    query.asked += 1
+    query.reads |= asked.reads
+    query.elements = query.elements or asked.elements
+    is_followed = asked.anchors and Read.NODES in asked.reads and not asked.reads & (Read.FIRST | Read.ALL)
+    if query.elements and (caller.wants_links or is_followed):
+        query.reads |= Read.LINKS
+    if caller.field and caller.field not in query.fields:
+        query.fields.append(caller.field)
+    return query
+
+
+def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item]) -> None:
+    """Compares what the callback got with the untouched page's `cells`, and with the items that it made."""
+    if query.is_rows or Read.LINKS in query.reads or not (values := filled(cells)):
+        return
+    seen = {_ascii(value) for value in asked.values} - {""}
+    ours = {_ascii(value) for value in values} - {""}
+    if not (seen <= ours if any(step.per_row for step in query.chain) else seen == ours):
+        query.opaque = True
+    cell = next([value for value in cell if value] for cell in cells if any(cell))
+    outputs = [(name, value) for item in items for name, value in _flatten(item)]
+    if not query.fields:
+        query.fields = list(dict.fromkeys(name for name, value in outputs if _comes_from(value, cell)))[:1]
+    if outputs and not query.elements:
+        own = [value for name, value in outputs if name.partition(".")[0] in query.fields or name in query.fields]
+        uses = [use for use in _USES if any(_is_used_as(use, value, cell) for value in own)]
+        query.uses = [use for use in uses if use in query.uses] if query.checked_against_items else uses
+        query.checked_against_items = True
+
+
+def _ascii(value: str) -> str:
+    """Two readers may guess different encodings for one page, which is no edit of its tree."""
+    return value.encode("ascii", "ignore").decode().replace(" ", "")
+
+
+def _flatten(item: Item, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in item.items():
+        if isinstance(value, Mapping) and prefix.count(".") < 3:
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _is_used_as(use: Use, output: Any, values: list[str]) -> bool:
+    if use == "list":
+        return (
+            isinstance(output, list | tuple) and [tidy(str(entry)) for entry in output if str(entry).strip()] == values
+        )
+    if not isinstance(output, str):
+        return False
+    if use == "first":
+        return tidy(output) == values[0] or (is_url(values[0]) and is_url(output) and output.endswith(values[0]))
+    return "".join(output.split()) == "".join("".join(values).split())
+
+
+def _comes_from(output: Any, values: list[str]) -> bool:
+    if any(_is_used_as(use, output, values) for use in _USES):
+        return True
+    if isinstance(output, list | tuple):
+        return bool(output) and _comes_from(output[0], values)
+    ours, theirs = fold(values[0]), fold(str(output))
+    if NUMBER.fullmatch(str(output)):
+        return any(fold(number).rstrip("0") == theirs.rstrip("0") for number in NUMBER.findall(values[0]))
+    return isinstance(output, str) and len(theirs) > 3 and theirs in ours
+
+
+def still_in_the_source(queries: Mapping[Chain, Query]) -> dict[Chain, Query]:
+    """Leaves out each query whose expression has been edited out of the code, and those chained to it."""
+    kept: dict[Chain, Query] = {}
+    for chain, query in sorted(queries.items(), key=lambda entry: len(entry[0])):
+        written = literals(query.origin.written_in)
+        if (written is None or chain[-1].expression in written) and (len(chain) == 1 or chain[:-1] in kept):
+            kept[chain] = query
+    return kept

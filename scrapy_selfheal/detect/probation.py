@@ -1,0 +1,40 @@
+"""A repair in force, and its record since it was approved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..queries.repair import Repair
+
+PROBATION_PAGES = 50
+Status = Literal["active", "rolled back", "retired"]
+
+
+@dataclass(eq=False)
+class InForce:
+    id: str
+    repair: Repair
+    evidence: str
+    approved: float
+    status: Status = "active"
+    served: int = 0  # pages
+    doubted: int = 0
+
+    @property
+    def on_probation(self) -> bool:
+        return self.status == "active" and self.served < PROBATION_PAGES
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it was in doubt on as many pages as it served."""
+        return self.on_probation and self.doubted >= max(3, self.served)
+
+    def note_page(self, in_doubt: bool) -> bool:
+        """True when this page ends the probation, after which the rivals need not be asked."""
+        self.doubted += in_doubt
+        self.served += not in_doubt
+        ends = not in_doubt and self.served == PROBATION_PAGES and not self.doubted
+        if ends:
+            self.repair = replace(self.repair, rivals=())
+        return ends

@@ -1,0 +1,1 @@
+"""Known values, and where they are on a page."""

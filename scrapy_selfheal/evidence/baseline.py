@@ -1,0 +1,77 @@
+"""What one query usually gives on healthy pages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..queries.reading import Cells
+from ..queries.values import Kind, kind_of, shape_of
+
+MOST_SHAPES = 6  # a field with more has no shape to speak of
+_MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
+_ROWS_SAMPLED = 8
+
+
+def leading_values(cells: Cells) -> list[str]:
+    """The first value of each of the first few rows."""
+    return [value for cell in cells[:_ROWS_SAMPLED] if (value := next(filter(None, cell), ""))]
+
+
+@dataclass
+class Baseline:
+    pages: float = 0
+    hits: float = 0
+    fewest: int = 0  # values in a row that has any
+    most: int = 0  # distinct ones
+    shortest: int = 0
+    longest: int = 0
+    has_gaps: bool = False  # some rows of a page lack the value
+    shapes: list[str] = field(default_factory=list)
+    kinds: list[Kind] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float:
+        return self.hits / self.pages if self.pages else 0
+
+    @property
+    def kind(self) -> Kind | None:
+        """The kind of every value so far, where that tells a wrong one apart."""
+        return self.kinds[0] if len(self.kinds) == 1 and self.kinds[0] != "text" else None
+
+    @property
+    def is_rigid(self) -> bool:
+        return len(self.shapes) <= MOST_SHAPES and "text" not in self.shapes
+
+    def learn_misses(self, count: int) -> None:
+        self.pages += count
+
+    def learn(self, cells: Cells) -> None:
+        """Takes in a page on which the query gave something."""
+        for cell in cells:
+            count = len(cell) - cell.count("")
+            if not count:
+                self.has_gaps = True
+                continue
+            self.fewest = min(self.fewest or count, count)
+            if count > self.most:
+                self.most = max(self.most, len(set(cell) - {""}))
+        for value in leading_values(cells):
+            self.shortest = min(self.shortest or len(value), len(value))
+            self.longest = max(self.longest, len(value))
+            if len(self.shapes) <= MOST_SHAPES and (shape := shape_of(value)) not in self.shapes:
+                self.shapes.append(shape)
+                if (kind := kind_of(value)) not in self.kinds:
+                    self.kinds.append(kind)
+                if len(self.shapes) > MOST_SHAPES and "text" not in self.kinds:
+                    self.kinds.append("text")  # no longer followed, so assume variety
+        self.pages += 1
+        self.hits += 1
+        if self.pages > _MEMORY:
+            self.pages /= 2
+            self.hits /= 2
+
+    def resembles(self, value: str) -> bool:
+        """Whether a value could be one of this query's, loosely."""
+        if self.is_rigid:
+            return shape_of(value) in self.shapes
+        return kind_of(value) in self.kinds and self.shortest / 4 <= len(value) <= self.longest * 4

@@ -1,0 +1,139 @@
+"""What the markup around an element says about it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from ..queries.page import Element, Node, is_element, text_of
+from ..queries.recipe import is_struck
+from ..queries.transforms import parse_amount, unit_of
+from ..queries.values import NUMBER, fold, tidy
+
+LONGEST_LABEL = 40
+
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_EMPTY_WORD = re.compile(
+    "div|span|text|attr|class|content|contains|string|child|nth|first|last|item|main|wrapper|container|inner|data"
+    "|value|href|src|list|name|type|page|section|block|the|and|normalize|space|following|sibling"
+)
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_MONEY = re.compile(r"[$£€¥₹₽₩₺₪₫฿]|\b[A-Z]{3}\b|\b(?:kr|zł|Kč|Ft|lei)\b")
+
+
+def words_in(*names: str) -> frozenset[str]:
+    """Stems of the words in class names, selectors, keys or labels."""
+    words = {word.lower() for name in names for word in _WORD.findall(name)}
+    return frozenset(word.removesuffix("s") for word in words if not _EMPTY_WORD.fullmatch(word))
+
+
+def names_of(element: Element) -> list[str]:
+    return [element.get(attribute, "") for attribute in ("class", "id", "itemprop", "property", "name", "rel")]
+
+
+def ancestors_within(element: Element, scope: Node) -> Iterator[Element]:
+    """Innermost first, the scope itself left out."""
+    if element is not scope:
+        for outer in element.iterancestors():
+            if outer is scope:
+                return
+            yield outer
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    element: Element | None  # None where it is loose text
+    labelled: Element  # the element that comes right after it
+
+
+def label_of(element: Element, scope: Node, levels: int = 3) -> Label | None:
+    """The short text that comes just before the element."""
+    for outer in islice((element, *ancestors_within(element, scope)), levels + 1):
+        for previous in outer.itersiblings(preceding=True):
+            loose = tidy(previous.tail or "")
+            if fold(loose):
+                return _label(loose, None, outer)
+            if is_element(previous) and previous.tag not in ("script", "style") and fold(text := text_of(previous)):
+                return _label(text, previous, outer)
+        parent = outer.getparent()
+        if parent is not None and outer is not scope and fold(loose := tidy(parent.text or "")):
+            return _label(loose, None, outer)
+    return None
+
+
+def _label(text: str, element: Element | None, labelled: Element) -> Label | None:
+    return Label(text, element, labelled) if len(text) <= LONGEST_LABEL and any(map(str.isalpha, text)) else None
+
+
+def in_a_card(element: Element, scope: Node) -> bool:
+    """Whether it sits in one of several like blocks, each with its own heading or link and its own such value."""
+    own = text_of(element)
+    for block in islice(ancestors_within(element, scope), 5):
+        if block.find(".//h1") is not None or not _has_a_subject(block, element):
+            continue
+        for other in islice((*islice(block.itersiblings(preceding=True), 3), *islice(block.itersiblings(), 3)), 6):
+            if _same_kind(other, block) and (block.get("class") or block.tag in ("li", "article")):
+                twins = [twin for twin in other.iter(element.tag) if _same_kind(twin, element)]
+                if twins and text_of(twins[0]) != own and _has_a_subject(other, twins[0]):
+                    return True
+    return False
+
+
+def _same_kind(one: Element, other: Element) -> bool:
+    return bool(one.tag == other.tag and one.get("class") == other.get("class"))
+
+
+def _has_a_subject(block: Element, value: Element) -> bool:
+    related = {value, *value.iterancestors(), *value.iter()}
+    return any(subject not in related for subject in block.iter("a", "img", *_HEADINGS[:4]))
+
+
+def has_a_lower_price_beside(element: Element) -> bool:
+    """Of two prices side by side, the higher one is most often the former."""
+    text = text_of(element)
+    if not _MONEY.search(unit_of(text)) or (price := _amount(text)) is None:
+        return False
+    parent = element.getparent()
+    while parent is not None and text_of(parent) == text:
+        element, parent = parent, parent.getparent()
+    for other in (element.getprevious(), element.getnext()):
+        if is_element(other) and not is_struck(other) and unit_of(beside := text_of(other)) == unit_of(text):
+            lower = _amount(beside)
+            if lower is not None and lower < price:
+                return True
+    return False
+
+
+def _amount(text: str) -> float | None:
+    numbers = NUMBER.findall(text)
+    amounts = [parse_amount(numbers[0], point) for point in ".,"] if len(numbers) == 1 else []
+    return next((float(amount) for amount in amounts if amount is not None), None)
+
+
+@dataclass(frozen=True)
+class Past:
+    """How the value's element looked in the old markup."""
+
+    tag: str = ""
+    words: frozenset[str] = frozenset()
+    label: str = ""  # folded
+    struck: bool = False
+    in_a_card: bool = False
+    beside_a_lower_price: bool = False
+
+    @classmethod
+    def of(cls, elements: Iterable[Element], root: Element) -> Past:
+        for element in elements:
+            label = label_of(element, root)
+            return cls(
+                element.tag,
+                words_in(*names_of(element)),
+                fold(label.text) if label else "",
+                is_struck(element),
+                in_a_card(element, root),
+                has_a_lower_price_beside(element),
+            )
+        return cls()

@@ -1,0 +1,133 @@
+"""Known pages: requests whose right values were seen once."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..queries.page import Format, Page
+from ..queries.query import Chain
+from ..queries.reading import Values, filled
+
+MOST_KNOWN = 12  # for each callback and site, fixtures aside
+_OF_ONE_PATTERN = 8
+_RENEWED_EACH_CRAWL = 3  # the rest stay, in case this crawl is wrong in a way that nothing shows
+_STALE_AFTER = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Address:
+    """A request, without its credentials."""
+
+    url: str
+    method: str = "GET"
+    body: bytes = b""
+    content_type: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class KnownPage:
+    address: Address
+    values: Values  # a query that is missing here is unknown, not empty
+    seen: float
+    markup: bytes  # compressed
+    format: Format | None = "html"
+    fixture: str = ""  # its folder
+
+    @classmethod
+    def of(cls, address: Address, page: Page, values: Values, seen: float, fixture: str = "") -> KnownPage:
+        markup = zlib.compress(page.text.encode(errors="replace"), 1)
+        return cls(address, values, seen, markup, page.format, fixture)
+
+    @property
+    def page(self) -> Page:
+        return Page(self.address.url, zlib.decompress(self.markup).decode(), self.format)
+
+    @cached_property
+    def pattern(self) -> frozenset[Chain]:
+        return pattern_of(self.values)
+
+
+def pattern_of(values: Values) -> frozenset[Chain]:
+    return frozenset(chain for chain, cells in values.items() if any(map(any, cells)))
+
+
+class KnownPages:
+    """A small set that covers each pattern of filled and empty queries."""
+
+    def __init__(self, pages: Collection[KnownPage] = ()) -> None:
+        self._pages = {page.address: page for page in pages}
+        self._fixtures: dict[Address, KnownPage] = {}
+        self._earlier = set(self._pages)
+        self._renewals = _RENEWED_EACH_CRAWL
+
+    def __iter__(self) -> Iterator[KnownPage]:
+        return iter({**self._pages, **self._fixtures}.values())
+
+    def __len__(self) -> int:
+        return len(self._pages.keys() | self._fixtures.keys())
+
+    @property
+    def crawled(self) -> list[KnownPage]:
+        return list(self._pages.values())
+
+    def get(self, address: Address) -> KnownPage | None:
+        return self._pages.get(address) or self._fixtures.get(address)
+
+    def add_fixture(self, page: KnownPage) -> None:
+        self._fixtures[page.address] = page
+
+    def wants(self, address: Address, values: Values, now: float) -> bool:
+        return address in self._earlier or (address not in self._pages and self._room(values, now) is not False)
+
+    def offer(self, page: KnownPage) -> None:
+        if page.address not in self._pages:
+            room = self._room(page.values, page.seen)
+            if room is False:
+                return
+            if isinstance(room, KnownPage):
+                self._renewals -= room.address in self._earlier
+                self._earlier.discard(room.address)
+                del self._pages[room.address]
+        self._earlier.discard(page.address)
+        self._pages[page.address] = page
+
+    def _room(self, values: Values, now: float) -> KnownPage | bool:
+        """Whether there is room for such a page, or the page that would make it."""
+        pattern = pattern_of(values)
+        counts = Counter(page.pattern for page in self._pages.values())
+        if len(self._pages) < MOST_KNOWN and counts[pattern] < _OF_ONE_PATTERN:
+            return True
+        commonest, count = counts.most_common(1)[0]
+        if counts[pattern] + 1 < count:
+            return min((page for page in self._pages.values() if page.pattern == commonest), key=lambda p: p.seen)
+        for address in self._earlier:
+            page = self._pages[address]
+            if now - page.seen > _STALE_AFTER or (self._renewals > 0 and page.pattern == pattern):
+                return page
+        return False
+
+
+def most_telling_first(pages: Collection[KnownPage], urgent: Collection[Chain]) -> list[KnownPage]:
+    """Orders pages so that the first few cover the urgent queries, then every query, filled and empty."""
+    left = sorted(pages, key=lambda page: -page.seen)
+    ordered: list[KnownPage] = []
+    covered: Counter[tuple[Chain, str]] = Counter()
+
+    def facts(page: KnownPage) -> Iterator[tuple[tuple[Chain, str], float]]:
+        for chain, cells in page.values.items():
+            values = filled(cells)
+            weight = 100 if chain in urgent and values else 1
+            yield (chain, "filled" if values else "empty"), weight * (4 if values else 1)
+            if values:
+                yield (chain, f"={values[0]}"), weight / 2
+
+    while left:
+        best = max(left, key=lambda p: sum(w / 3 ** covered[fact] for fact, w in facts(p)) + bool(p.fixture))
+        covered.update(fact for fact, _ in facts(best))
+        left.remove(best)
+        ordered.append(best)
+    return ordered

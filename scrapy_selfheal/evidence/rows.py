@@ -1,0 +1,62 @@
+"""Matches the rows of a known page to those of the page as it is now, by their values and not their order."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..queries.page import Document, Node, absolute, is_element, text_of
+from ..queries.query import Chain, rows_of
+from ..queries.reading import ROW, Values
+from ..queries.values import fold, is_url
+from .index import leaves_of
+
+
+def known_rows(values: Values, rows: Chain) -> list[list[str]]:
+    """The values that were read from each row, its own link first."""
+    contents = [[] if own == ROW else [own] for cell in values.get(rows, ()) for own in cell]
+    for chain, cells in values.items():
+        if rows_of(chain) == rows and len(cells) == len(contents):
+            for content, cell in zip(contents, cells, strict=True):
+                content += [value for value in cell if value and value != ROW]
+    return contents
+
+
+def key_of(value: str, document: Document) -> str:
+    return absolute(document.base_url, value) if is_url(value) else fold(value)
+
+
+def match_rows(known: Sequence[Sequence[str]], rows: Sequence[Node], document: Document) -> dict[int, int]:
+    """Maps known rows to current ones. A value counts only if one row on each side has it."""
+    holders: dict[str, set[int]] = defaultdict(set)
+    for position, row in enumerate(rows):
+        for key in _keys_in(row, document):
+            holders[key].add(position)
+    keys = [{key_of(value, document) for value in values} - {""} for values in known]
+    counts = Counter(key for row_keys in keys for key in row_keys)
+    matches = {}
+    for position, row_keys in enumerate(keys):
+        votes: Counter[int] = Counter()
+        telling = [key for key in row_keys if counts[key] == 1]
+        for key in telling:
+            if len(holders.get(key, ())) == 1:
+                votes[min(holders[key])] += min(len(key), 20)
+        # A row that has left the page may share a price with a newcomer, but not most of its text.
+        if votes and (best := votes.most_common(1)[0])[1] * 2 >= sum(min(len(key), 20) for key in telling) * 0.8:
+            matches[position] = best[0]
+    return matches
+
+
+def _keys_in(row: Node, document: Document) -> set[str]:
+    if not is_element(row):
+        return {key_of(text, document) for _, text in leaves_of(row)}
+    cache = document.cache.setdefault("row keys", {})
+    if row not in cache:
+        texts = {text.strip() for text in row.itertext()}
+        for element in row.iter("*"):
+            texts.update(text for name, text in element.items() if name != "class")
+            if len(element):
+                texts.add(text_of(element))
+        cache[row] = {key_of(text, document) for text in texts if text}
+    keys: set[str] = cache[row]
+    return keys

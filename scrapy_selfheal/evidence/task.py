@@ -1,0 +1,100 @@
+"""One broken query with its evidence: what a proposer works from, and what the gate judges by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..queries.nodes import values_of
+from ..queries.page import Document, Node
+from ..queries.query import Query, Read
+from ..queries.recipe import Recipe, is_struck
+from ..queries.values import fold
+from .baseline import Baseline
+from .context import Past, in_a_card, words_in
+from .index import Index
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """A page as it is now, or one row of it."""
+
+    document: Document
+    scope: Node
+    current: list[str]  # what the query gives there
+
+    @property
+    def url(self) -> str:
+        return self.document.page.url
+
+    @property
+    def index(self) -> Index:
+        return Index.of(self.document, self.scope)
+
+
+@dataclass(frozen=True, eq=False)
+class Example(Spot):
+    """A spot whose right values are known."""
+
+    known: list[str]
+    rows: list[list[str]] = field(default_factory=list)  # for a query of rows, the values in each
+    blanks: bool = False  # the query also gave blank strings, which shift positions in its list
+
+    def shows(self, value: str, in_cards: bool = True) -> bool:
+        """Whether the value is still on the page, whole and not struck through."""
+        needle, index = fold(value), self.index
+        elements = index.elements(needle, len(needle)) + index.owners(needle, len(needle))
+        if any(not is_struck(found) and (in_cards or not in_a_card(found, self.scope)) for found in elements):
+            return True
+        return bool(index.attributes(needle, len(needle)) or index.leaves(needle, len(needle)))
+
+
+@dataclass(frozen=True)
+class Task:
+    query: Query
+    baseline: Baseline
+    examples: list[Example]
+    held: list[Spot] = field(default_factory=list)
+    healthy: list[Spot] = field(default_factory=list)
+    past: Past = field(default_factory=Past)
+    overrides: bool = False  # the query still matches, wrongly
+
+    @cached_property
+    def hints(self) -> frozenset[str]:
+        """Words that a sound recipe may well have in it."""
+        return words_in(*self.query.fields, *(step.expression for step in self.query.chain)) | self.past.words
+
+    @cached_property
+    def single(self) -> bool:
+        one_each = all(len(example.known) <= 1 for example in self.examples) and self.baseline.most <= 1
+        return self.query.first_only or (one_each and self.query.use != "list" and not self.query.is_rows)
+
+    @cached_property
+    def broken(self) -> list[Example]:
+        return [example for example in self.examples if example.known and example.known != example.current]
+
+    @property
+    def links(self) -> bool:
+        return Read.LINKS in self.query.reads
+
+    def values(self, recipe: Recipe, spot: Spot) -> list[str]:
+        return [value for value in values_of(recipe.run(spot.scope, spot.document), self.links) if value]
+
+    def for_proposer(self) -> Task:
+        """Keeps back a third of three or more examples, so that the gate has some that no proposer has seen."""
+        if len(self.broken) < 3:
+            return self
+        kept_back = self.broken[2::3]
+        hidden = {id(example.scope) for example in kept_back}
+        return replace(
+            self,
+            examples=[example for example in self.examples if example not in kept_back],
+            held=[spot for spot in self.held if id(spot.scope) not in hidden],
+        )
+
+
+@dataclass(frozen=True)
+class Proposal:
+    recipe: Recipe
+    cost: float = 0  # lower for what a careful person would rather write
+    named: bool = False  # a label or a name in it speaks of the field

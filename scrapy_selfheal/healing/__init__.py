@@ -1,0 +1,1 @@
+"""One incident, from its evidence to its outcome."""

@@ -1,0 +1,67 @@
+"""Writes escalations for a person to read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from ..detect.diagnosis import Diagnosis
+from .report import FieldReport, Report
+
+NEXT_STEPS: dict[str, str] = {
+    Diagnosis.LAYOUT: "Open one of the URLs, correct the selector in the source, and crawl again.",
+    Diagnosis.WITHHELD: "Open one of the URLs as the spider would. If it asks you to sign in, to consent or to pick a "
+    "region, give the spider that access. If the site has dropped or changed the value, change the spider.",
+    Diagnosis.BLOCKED: "The site refuses this crawler. Slow down, check the proxy and the session, and crawl again.",
+    Diagnosis.GONE: "The pages have left these addresses. Find where the site keeps them now, and change the spider.",
+    Diagnosis.UNKNOWN: "There was no known value to prove a repair by. Correct the selector in the source; "
+    "one healthy crawl, or a web-poet fixture, then gives later breaks their evidence.",
+}
+_LONGEST_QUOTE = 300
+
+
+def code(text: str) -> str:
+    """A Markdown code span that no page's text can break out of."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_QUOTE])
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text.strip() else f"`{text}`"
+
+
+def as_markdown(reports: Sequence[Report]) -> str:
+    lines = [f"# Spider {code(reports[0].spider)} needs a person"]
+    for report in reports:
+        time = datetime.fromtimestamp(report.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+        lines += ["", f"## {code(report.callback)} on {code(report.site)}, {time}"]
+        for broken in report.escalated:
+            lines += _section(broken)
+        if report.urls:
+            lines += ["", "### Suspect pages", "", *(f"- {code(url)}" for url in report.urls)]
+        if report.healed:
+            lines += ["", "### Healed at the same time", ""]
+            lines += [f"- {code(healed.title)}: {code(healed.new or '')}" for healed in report.healed]
+    return "\n".join(lines) + "\n"
+
+
+def _section(broken: FieldReport) -> Iterator[str]:
+    yield from ("", f"### {code(broken.title)}", "", f"- Diagnosis: **{broken.diagnosis}**; {code(broken.evidence)}")
+    if broken.old:
+        yield f"- Query: {code(broken.old)}"
+    for sample in broken.samples:
+        yield f"- {code(sample.url)} gave {code(repr(sample.known))} and now gives {code(repr(sample.found))}"
+    for attempt in broken.attempts:
+        yield f"- Tried ({attempt.proposer}) {code(attempt.recipe)}, rejected: {code(attempt.reason)}"
+    if not broken.attempts:
+        yield "- Tried: no repair could be proposed"
+    yield from ("", f"**Next:** {NEXT_STEPS[broken.diagnosis]}")
+
+
+def as_log(report: Report) -> str:
+    lines = []
+    for broken in report.escalated:
+        lines.append(f"Could not heal {broken.title}, diagnosis {broken.diagnosis}: {broken.evidence}")
+        lines += [f"  query: {broken.old}"] * bool(broken.old)
+        lines += [f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[:2]]
+        lines.append(f"  next: {NEXT_STEPS[broken.diagnosis]}")
+    lines += [f"  on {', '.join(report.urls[:3])}"] * bool(report.urls)
+    return "\n".join(lines)

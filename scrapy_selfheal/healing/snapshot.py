@@ -1,0 +1,37 @@
+"""The evidence of one incident. Nothing changes it while the heal runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..detect.suspicion import Sign
+from ..evidence.baseline import Baseline
+from ..evidence.known import KnownPage
+from ..queries.page import Document
+from ..queries.query import Chain, Query
+from ..queries.repair import Repairs
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A known page, and the same page as it is now."""
+
+    known: KnownPage
+    document: Document
+
+
+# Runs the page objects with the repairs before and after, and gives a reason for each field that fails.
+FixtureTests = Callable[[Sequence[Pair], Repairs, Repairs], dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    queries: Sequence[Query]
+    baselines: Mapping[Chain, Baseline]
+    repairs: Repairs
+    signs: Mapping[Chain, Sign]
+    pairs: Sequence[Pair]
+    held: Sequence[Document] = ()
+    healthy: Sequence[Document] = ()
+    fixture_tests: FixtureTests | None = field(default=None, repr=False)

@@ -1,0 +1,78 @@
+"""Runs one step on raw nodes, as parsel would but without its wrappers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+
+import jmespath
+from lxml import etree
+from parsel.csstranslator import GenericTranslator, HTMLTranslator
+
+from .page import Node, is_element, text_of
+from .query import Step
+from .values import tidy
+
+NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
+
+_LINKS = etree.XPath("descendant-or-self::*[self::a or self::area or self::link]/@href", smart_strings=False)
+_CARRIERS = ("src", "content", "value", "href")
+
+
+def load_json(text: str | None) -> Node:
+    try:
+        return json.loads(text or "", strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=4096)
+def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callable[[Node], list[Node]]:
+    """With `parents`, strings in the result have `getparent()`."""
+    if step.language == "jmespath":
+        return _compile_jmespath(step.expression)
+    expression = step.expression
+    if step.language == "css":
+        expression = (GenericTranslator if xml else HTMLTranslator)().css_to_xpath(expression)
+    arguments = json.loads(step.arguments or "{}")
+    namespaces = {prefix: uri for prefix, uri in NAMESPACES.items() if f"{prefix}:" in expression}
+    xpath = etree.XPath(expression, namespaces=namespaces | arguments.get("namespaces", {}), smart_strings=parents)
+    variables = arguments.get("variables", {})
+
+    def run(node: Node) -> list[Node]:
+        if not etree.iselement(node):
+            return []
+        found = xpath(node, **variables)
+        return found if isinstance(found, list) else [found]
+
+    return run
+
+
+def _compile_jmespath(expression: str) -> Callable[[Node], list[Node]]:
+    compiled = jmespath.compile(expression)
+
+    def run(node: Node) -> list[Node]:
+        if isinstance(node, str) or etree.iselement(node):
+            node = load_json(node if isinstance(node, str) else node.text)
+        found = compiled.search(node)
+        return [] if found is None else found if isinstance(found, list) else [found]
+
+    return run
+
+
+def value_of(node: Node) -> str:
+    """The text by which a result is recognised."""
+    if isinstance(node, str):
+        return tidy(node)
+    if is_element(node):
+        return text_of(node) or next((tidy(node.get(name)) for name in _CARRIERS if node.get(name)), f"<{node.tag}>")
+    if node is None or etree.iselement(node):
+        return ""
+    return json.dumps(node, ensure_ascii=False, sort_keys=True)
+
+
+def values_of(nodes: list[Node], links: bool = False) -> list[str]:
+    if links:
+        return [tidy(href) for node in nodes if is_element(node) for href in _LINKS(node)]
+    return [value_of(node) for node in nodes]

@@ -1,0 +1,66 @@
+"""Where in the user's code a query is made."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from types import FrameType, ModuleType
+
+from .query import Origin
+
+_LIBRARIES = frozenset(
+    ["parsel", "scrapy", "itemloaders", "web_poet", "scrapy_poet", "scrapy_selfheal", "twisted", "asyncio"]
+)
+_LINK_READERS = ("scrapy.linkextractors", "scrapy.http.response")
+_DEEPEST = 25
+
+
+@dataclass(frozen=True)
+class Caller:
+    origin: Origin
+    field: str | None  # of a page object
+    wants_links: bool
+
+
+def find_caller(expression: str, spider_module: str) -> Caller:
+    """Reads the stack. `spider_module` is one more place where the expression may be written."""
+    frames: list[FrameType] = []
+    field, wants_links = None, False
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(_DEEPEST):
+        if frame is None:
+            break
+        module = frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] not in _LIBRARIES:
+            frames.append(frame)
+        elif module == "web_poet.fields" and frames:
+            field = frames[-1].f_code.co_name  # the outermost wins: a field may feed another, or be nested
+        elif module.startswith("scrapy.linkextractors") or frame.f_code.co_name == "follow_all":
+            wants_links = wants_links or (module.startswith(_LINK_READERS) and not frames)
+        elif module.startswith(("twisted", "asyncio", "scrapy.core")):
+            break
+        frame = frame.f_back
+    modules = [*(frame.f_globals.get("__name__", "") for frame in frames), spider_module]
+    written_in = next((module for module in modules if expression in (literals(module) or ())), "")
+    writer = next((frame for frame in frames if expression in frame.f_code.co_consts), frames[0] if frames else None)
+    if writer is None:  # a crawling rule
+        file = getattr(sys.modules.get(spider_module), "__file__", None) or ""
+        return Caller(Origin(file, 0, written_in), field, wants_links)
+    return Caller(Origin(writer.f_code.co_filename, writer.f_lineno, written_in), field, wants_links)
+
+
+def literals(module: str) -> frozenset[str] | None:
+    """The strings in a module's source; None if it isn't loaded, or has no source."""
+    return _literals_in(sys.modules[module]) if module in sys.modules else None
+
+
+@lru_cache(maxsize=64)
+def _literals_in(module: ModuleType) -> frozenset[str] | None:
+    try:
+        nodes = ast.walk(ast.parse(inspect.getsource(module)))
+    except (OSError, TypeError, SyntaxError):
+        return None
+    return frozenset(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))

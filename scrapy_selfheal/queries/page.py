@@ -1,0 +1,70 @@
+"""A page as text, and as a parsed document."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+from urllib.parse import urljoin
+
+from lxml import etree
+from parsel import Selector
+
+from .values import tidy
+
+Element: TypeAlias = Any  # lxml ships no types
+Node: TypeAlias = Any  # an element, a string or a JSON value
+Format = Literal["html", "xml", "json"]
+
+_STRING = etree.XPath("string()", smart_strings=False)
+_BASE = etree.XPath("string(/html/head/base/@href)", smart_strings=False)
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    text: str
+    format: Format | None = "html"  # None leaves it to parsel
+
+
+class Document:
+    """A page, parsed on first use. It belongs to one thread."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.cache: dict[Any, Any] = {}  # for what is derived from the page, such as its embedded JSON
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(text=self.page.text, type=self.page.format)
+
+    @property
+    def root(self) -> Node:
+        return self._selector.root
+
+    @property
+    def format(self) -> str:
+        return self._selector.type
+
+    @property
+    def parsed(self) -> bool:
+        return "_selector" in self.__dict__
+
+    @cached_property
+    def base_url(self) -> str:
+        return absolute(self.page.url, _BASE(self.root)) if is_element(self.root) else self.page.url
+
+
+def absolute(base: str, url: str) -> str:
+    try:
+        return urljoin(base, url)
+    except ValueError:
+        return url
+
+
+def is_element(node: Node) -> bool:
+    return etree.iselement(node) and isinstance(node.tag, str)
+
+
+def text_of(element: Element) -> str:
+    return tidy(_STRING(element))

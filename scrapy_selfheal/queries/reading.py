@@ -1,0 +1,94 @@
+"""Runs a callback's queries on a page, without the callback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from jmespath.exceptions import JMESPathError
+from lxml import etree
+
+from .nodes import compile_step, values_of
+from .page import Document, Element, Node, is_element
+from .query import Chain, Query, Read
+from .repair import Repairs, answer
+
+Cells: TypeAlias = list[list[str]]  # a query's values in each row, or in the one row that is the document
+Values: TypeAlias = dict[Chain, Cells]
+
+ROW = "row"  # stands for a row, whose own text is of no interest
+
+
+@dataclass
+class Reading:
+    values: Values = field(default_factory=dict)
+    doubts: dict[Chain, str] = field(default_factory=dict)
+    repaired: set[Chain] = field(default_factory=set)
+
+
+class Reader:
+    def __init__(self, document: Document, repairs: Repairs) -> None:
+        self.document = document
+        self.repairs = repairs
+        self.reading = Reading()
+        self._xml = document.format == "xml"
+        self._found: dict[Chain, list[tuple[Node, list[Node]]]] = {(): [(document.root, [document.root])]}
+
+    def read(self, queries: Iterable[Query]) -> Reading:
+        for query in queries:
+            self.reading.values[query.chain] = self.cells(query)
+        return self.reading
+
+    def cells(self, query: Query) -> Cells:
+        links = Read.LINKS in query.reads
+        if query.is_rows and links:
+            return [[(values_of([row], links) or [ROW])[0] for row in rows] for _, rows in self.found(query.chain)]
+        if query.is_rows:
+            return [[ROW] * len(rows) for _, rows in self.found(query.chain)]
+        cells = [values_of(nodes, links) for _, nodes in self.found(query.chain)]
+        if query.reads == Read.FIRST:  # a blank in first place hides the rest from the spider
+            return [cell if cell and cell[0] else [] for cell in cells]
+        return cells
+
+    def found(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
+        """Each row that the query is asked of, with what it gives there."""
+        results = self._found.get(chain)
+        if results is None:
+            results = self._found[chain] = self._run(chain)
+        return results
+
+    def elements_behind(self, chain: Chain) -> list[Element]:
+        """The elements whose text or attributes the query gives."""
+        step, parents = chain[-1], [node for _, nodes in self.found(chain[:-1]) for node in nodes]
+        if step.only_reads and len(chain) > 1:
+            return [node for node in parents if is_element(node)]
+        nodes = [node for parent in parents for node in compile_step(step, self._xml, parents=True)(parent)]
+        owners = [node.getparent() if isinstance(node, str) and hasattr(node, "getparent") else node for node in nodes]
+        return [owner for owner in owners if is_element(owner)]
+
+    def _run(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
+        step, parents = chain[-1], self.found(chain[:-1])
+        if step.per_row:
+            parents = [(row, [row]) for _, rows in parents for row in rows]
+        try:
+            run = compile_step(step, self._xml)
+            results = [(scope, [node for parent in nodes for node in run(parent)]) for scope, nodes in parents]
+        except (etree.XPathError, JMESPathError):
+            results = [(scope, []) for scope, _ in parents]
+        if chain in self.repairs:
+            results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
+        return results
+
+    def _repaired(self, chain: Chain, scope: Node, nodes: list[Node]) -> list[Node]:
+        result = answer(self.repairs[chain], nodes, scope, self.document)
+        if result is None:
+            return nodes
+        self.reading.repaired.add(chain)
+        if result.doubt:
+            self.reading.doubts[chain] = result.doubt
+        return result.nodes
+
+
+def filled(cells: Cells) -> list[str]:
+    return [value for cell in cells for value in cell if value]

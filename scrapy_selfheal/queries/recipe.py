@@ -1,0 +1,112 @@
+"""A recipe: where a value is now, as data."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cssselect import SelectorError
+from jmespath.exceptions import JMESPathError
+from lxml import etree
+
+from . import transforms
+from .embedded import embedded_data
+from .nodes import compile_step, value_of
+from .page import Document, Element, Node, is_element
+from .query import Step
+from .transforms import Transform
+from .values import tidy
+
+_READ = re.compile(r"text|own-text|text-nodes|node|@[\w:.-]+")
+_STRUCK_TAGS = frozenset({"s", "del", "strike"})
+_STRUCK_CLASS = re.compile(r"strike|line-?through|crossed|(?:was|old)[-_]*price|price[-_]*(?:was|old)\b", re.IGNORECASE)
+_VISIBLE_TEXT = etree.XPath(".//text()[not(parent::script or parent::style)]", smart_strings=False)
+_OWN_TEXT = etree.XPath("text()", smart_strings=False)
+_LONGEST_SELECTOR = 500
+
+
+class InvalidRecipe(ValueError):
+    pass
+
+
+def is_struck(element: Element) -> bool:
+    """Whether the element is shown as a former value."""
+    for distance, outer in enumerate((element, *element.iterancestors())):
+        if outer.tag in _STRUCK_TAGS or "line-through" in outer.get("style", ""):
+            return True
+        if distance < 2 and _STRUCK_CLASS.search(outer.get("class", "")):
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    language: str  # css, xpath or jmespath
+    selector: str
+    read: str = "text"  # text, own-text, text-nodes, node or @attribute
+    source: str = ""  # for jmespath, the embedded data to query; without one, the JSON at hand
+    transforms: tuple[Transform, ...] = ()
+    first: bool = False  # later matches are other things, not rival values
+    struck: bool = False  # struck-through text counts
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Recipe:
+        """Builds a recipe from stored or proposed JSON, which is checked in full."""
+        try:
+            recipe = cls(**{**data, "transforms": tuple(map(tuple, data.get("transforms", ())))})
+            if recipe.language not in ("css", "xpath", "jmespath"):
+                raise ValueError("language is css, xpath or jmespath")
+            if not _READ.fullmatch(recipe.read):
+                raise ValueError("read is text, own-text, text-nodes, node or @attribute")
+            if len(recipe.selector) > _LONGEST_SELECTOR:
+                raise ValueError(f"the selector is over {_LONGEST_SELECTOR} characters long")
+            for transform in recipe.transforms:
+                transforms.check(transform)
+            compile_step(Step(recipe.language, recipe.selector))
+        except (TypeError, ValueError, SelectorError, etree.XPathError) as error:
+            raise InvalidRecipe(str(error)) from error
+        return recipe
+
+    def __str__(self) -> str:
+        parts = [f"{self.language}({self.selector!r})" + (f" in {self.source}" if self.source else "")]
+        parts += [self.read] * (self.language != "jmespath")
+        parts += [f"{name}({', '.join(map(repr, arguments))})" for name, *arguments in self.transforms]
+        return " | ".join(parts + ["first"] * self.first)
+
+    def select(self, scope: Node, document: Document) -> list[Node]:
+        """The elements or JSON values that the recipe reads."""
+        if self.source:
+            scope = embedded_data(document).get(self.source)
+        try:
+            found = compile_step(Step(self.language, self.selector), document.format == "xml")(scope)
+        except (etree.XPathError, JMESPathError, TypeError):
+            return []
+        if self.language == "jmespath":
+            return found
+        return [node for node in found if is_element(node) and (self.struck or not is_struck(node))]
+
+    def run(self, scope: Node, document: Document) -> list[Node]:
+        return self.extract(self.select(scope, document), document)
+
+    def extract(self, found: list[Node], document: Document) -> list[Node]:
+        if self.read != "node":
+            texts = [text for node in found for text in self._texts(node)]
+            if self.read == "text-nodes" and not self.transforms:
+                found = texts if any(map(str.strip, texts)) else []  # as they are: the spider may join them
+            else:
+                texts = [text for text in texts if text.strip()]
+                for transform in self.transforms:
+                    texts = transforms.apply(transform, texts, document)
+                found = [tidy(text) for text in texts]
+        return found[:1] if self.first else found
+
+    def _texts(self, node: Node) -> list[str]:
+        if not is_element(node):
+            return [node] if isinstance(node, str) else [] if isinstance(node, dict | list) else [value_of(node)]
+        if self.read[0] == "@":
+            return [node.get(self.read[1:], "")]
+        if self.read == "own-text":
+            return ["".join(_OWN_TEXT(node))]
+        pieces: list[str] = _VISIBLE_TEXT(node)
+        return pieces if self.read == "text-nodes" else ["".join(pieces)]

@@ -1,0 +1,54 @@
+"""Normal forms of scraped text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Kind = Literal["url", "number", "text"]
+
+NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*(?:[.,]\d+)?")
+SEPARATOR = "\0"  # parsers remove it from pages, so it can mark where one piece of text ends
+
+_NOT_A_LETTER = re.compile(r"[^\w\0]+")
+_URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
+_PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
+_WITH_A_DIGIT = re.compile(r"[^\W\d]*\d\w*")
+_WORDS = re.compile(r"(?![A-Z]{3}\b)\b[^\W\d]+(?: [^\W\d]+)*")  # spares currency codes
+_LONGEST_SHAPED = 40
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """Letters and digits alone, without case or accents."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text)).casefold()
+
+
+def is_url(value: str) -> bool:
+    return _URL.match(value) is not None and (value[0] in "/?" or any(map(str.isalpha, value)))
+
+
+def kind_of(value: str) -> Kind:
+    if is_url(value) or value.startswith("data:"):
+        return "url"
+    digits = sum(map(str.isdigit, value))
+    return "number" if digits and sum(map(str.isalpha, value)) <= 3 else "text"
+
+
+@lru_cache(maxsize=1024)
+def _short_shape(value: str) -> str:
+    outline, numbers = _WITH_A_DIGIT.subn("9", _THOUSANDS.sub("", value))
+    return _WORDS.sub("a", outline) if numbers else "text"
+
+
+def shape_of(value: str) -> str:
+    """An outline that the values of one field tend to share: "£9.9" for "£1,051.70"."""
+    if value.startswith("data:") or is_url(value):
+        return "placeholder" if _PLACEHOLDER.search(value) else "url"
+    return "text" if len(value) > _LONGEST_SHAPED else _short_shape(value)

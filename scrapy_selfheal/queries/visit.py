@@ -1,0 +1,142 @@
+"""One run of the user's code on one page: records its queries, and answers the repaired ones."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from parsel import Selector
+
+from .nodes import NAMESPACES, values_of
+from .origins import Caller, find_caller
+from .page import Document, Node, is_element
+from .query import Chain, Read, Step
+from .repair import Repairs, answer
+
+_MOST_QUERIES = 500
+
+
+@dataclass
+class Asked:
+    """A query as the user's code made it on one page."""
+
+    caller: Caller
+    reads: Read = field(default_factory=lambda: Read(0))
+    values: set[str] = field(default_factory=set)
+    elements: bool = False
+    anchors: bool = False
+
+
+class Place(NamedTuple):
+    chain: Chain
+    scope: Node  # the row or the document that the chain's last steps start from
+
+
+class Visit:
+    def __init__(
+        self,
+        document: Document,
+        repairs: Repairs,
+        *,
+        recording: bool = False,
+        given: Mapping[Chain, list[str]] | None = None,
+        spider_module: str = "",
+    ) -> None:
+        """`given` replaces the results of some queries outright."""
+        self.document = document
+        self.repairs = repairs
+        self.given = given or {}
+        self.recording = recording
+        self.tracing = bool(recording or repairs or given)
+        self.asked: dict[Chain, Asked] = {}
+        self.fault: Exception | None = None  # one of ours, which the spider must never see
+        self._spider_module = spider_module
+        self._tree_is_lent = False
+        self._roots: list[Node] = []
+        self._results: dict[int, tuple[Selector, Chain]] = {}  # holding the selector keeps its id unique
+
+    def lend_tree(self, text: str) -> Node | None:
+        """The tree that the check parsed, once: a second reader must not see the first one's edits."""
+        document = self.document
+        if self._tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
+            return None
+        self._tree_is_lent = True
+        return document.root
+
+    def note_tree(self, root: Node, text: str, base_url: str | None) -> None:
+        if self.tracing and (base_url == self.document.page.url or text == self.document.page.text):
+            self._roots.append(root)
+
+    def locate(self, selector: Selector) -> Chain | None:
+        """The chain that gave this selector: empty for the page itself, None for anything else."""
+        if (result := self._results.get(id(selector))) is not None:
+            return result[1]
+        if any(selector.root is root for root in self._roots):
+            return ()
+        response = getattr(selector, "response", None)
+        if response is not None and response.url == self.document.page.url:
+            return ()
+        if selector.type == "json" == self.document.format and selector.root == self.document.root:
+            return ()
+        return None
+
+    def answer(self, place: Place, like: Selector, found: list[Selector]) -> list[Selector]:
+        """Takes a query's results, and gives those that the spider gets. `like` lends a repair's results its type."""
+        nodes = self.replacement(place, [selector.root for selector in found])
+        if nodes is not None:
+            found = [_wrap(node, like, place.chain[-1]) for node in nodes]
+        for selector in found:
+            self._results[id(selector)] = (selector, place.chain)
+        if self.recording:
+            self.record(place.chain, [selector.root for selector in found])
+        return found
+
+    def replacement(self, place: Place, found: list[Node]) -> list[Node] | None:
+        if place.chain in self.given:
+            return self.given[place.chain]
+        repairs = self.repairs.get(place.chain)
+        result = repairs and answer(repairs, found, place.scope, self.document)
+        return result.nodes if result else None
+
+    def leads_to_a_repair(self, place: Place) -> bool:
+        """Whether a query chained to this empty one would get an answer."""
+        depth = len(place.chain)
+        return any(
+            self.replacement(Place(chain, place.scope), [])
+            for chain in self.repairs
+            if len(chain) > depth and chain[:depth] == place.chain and not any(step.per_row for step in chain[depth:])
+        )
+
+    def record(self, chain: Chain, nodes: list[Node]) -> None:
+        asked = self.asked.get(chain)
+        if asked is None:
+            if len(self.asked) >= _MOST_QUERIES:
+                return
+            asked = self.asked[chain] = Asked(find_caller(chain[-1].expression, self._spider_module))
+            self.note_read(chain[:-1], Read.ROWS if chain[-1].per_row else Read.CHAINED)
+        asked.values.update(values_of(nodes))
+        if nodes and is_element(nodes[0]):
+            asked.elements = True
+            asked.anchors = all(is_element(node) and node.tag in ("a", "link") for node in nodes)
+
+    def note_read(self, chain: Chain, read: Read) -> None:
+        if self.recording and chain in self.asked:
+            self.asked[chain].reads |= read
+
+
+def make_step(language: str, query: str, per_row: bool, like: Selector, arguments: dict[str, Any]) -> Step:
+    variables = {name: value for name, value in arguments.items() if name != "namespaces"}
+    is_plain = not variables and not arguments.get("namespaces") and len(like.namespaces) == len(NAMESPACES)
+    if is_plain or language == "jmespath":
+        return Step(language, query, per_row)
+    namespaces = {**like.namespaces, **(arguments.get("namespaces") or {})}
+    own = {prefix: uri for prefix, uri in namespaces.items() if prefix not in NAMESPACES}
+    return Step(language, query, per_row, json.dumps({"namespaces": own, "variables": variables}, default=str))
+
+
+def _wrap(node: Node, like: Selector, step: Step) -> Selector:
+    if step.language != "jmespath":
+        return type(like)(root=node, type=like.type, namespaces=like.namespaces)
+    return type(like)(text=node, type="text") if isinstance(node, str) else type(like)(root=node)

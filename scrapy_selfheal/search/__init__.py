@@ -1,0 +1,1 @@
+"""Proposes recipes by looking for known values in new markup."""

@@ -1,0 +1,141 @@
+"""The search: every recipe that the sightings of known values suggest, the soundest first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..evidence.context import ancestors_within
+from ..evidence.index import Leaf
+from ..evidence.task import Example, Proposal, Task
+from ..queries.recipe import Recipe, is_struck
+from ..queries.values import fold
+from .paths import paths_for
+from .rows import propose_rows
+from .selectors import selectors_for
+from .sightings import Sighting, sight
+from .spellings import separators
+
+_EXAMPLES = 2  # with sightings; more would only repeat the same recipes
+_EXAMPLES_TRIED = 8
+_SIGHTINGS = 14
+_LIST_SAMPLES = 8
+_ASIDES = frozenset({"nav", "footer", "aside", "noscript", "template", "button", "select"})
+_INCIDENTAL_ATTRIBUTES = frozenset({"@alt", "@title", "@aria-label", "@id", "@name", "@placeholder"})
+_TRANSFORM_COSTS = {"plain": 0, "absolute": 0.2, "relative": 0.2, "between": 1.5, "number": 1, "wrap": 0.5}
+
+
+def propose(task: Task) -> list[Proposal]:
+    cheapest: dict[Recipe, Proposal] = {}
+    fruitful = 0
+    for example in task.broken[:_EXAMPLES_TRIED]:
+        proposals = list(propose_rows(task, example) if task.query.is_rows else _propose_values(task, example))
+        for proposal in proposals:
+            if proposal.recipe not in cheapest or proposal.cost < cheapest[proposal.recipe].cost:
+                cheapest[proposal.recipe] = proposal
+        fruitful += bool(proposals)
+        if fruitful == _EXAMPLES:
+            break
+    return sorted(cheapest.values(), key=lambda proposal: proposal.cost)
+
+
+def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
+    many = not task.single
+    sightings = _list_sightings(task, example) if many else _sight(example.known[0], task, example)
+    sightings.sort(key=lambda sighting: _sighting_cost(sighting, task, example))
+    for sighting in sightings[: _SIGHTINGS * (2 if many else 1)]:
+        place, extra = sighting.place, _sighting_cost(sighting, task, example, many)
+        if isinstance(place, Leaf):
+            selectors, source = paths_for(place.source, place.path, task.hints, many), place.source
+        else:
+            selectors, source = selectors_for(place, example.scope, task, many and len(example.known) > 1), ""
+        read = "node" if task.query.elements or _is_a_json_value(sighting, task) else sighting.read
+        for language, text, cost, named in selectors:
+            recipe = Recipe(language, text, read, source, sighting.transforms, struck=task.past.struck)
+            yield Proposal(recipe, cost + extra, named)
+            if not many:
+                yield Proposal(replace(recipe, first=True), cost + extra + (1 if source else 2.5), named)
+
+
+def _is_a_json_value(sighting: Sighting, task: Task) -> bool:
+    """A jmespath query gives numbers as numbers, and so must its repair."""
+    return isinstance(sighting.place, Leaf) and task.query.chain[-1].language == "jmespath" and not sighting.transforms
+
+
+def _sight(value: str, task: Task, example: Example) -> list[Sighting]:
+    sightings = sight(value, example, verbatim=task.query.use != "processed")
+    if task.query.elements:
+        wanted = ("@href",) if task.links else ("text", "@src", "@content", "@value", "@href")
+        sightings = [s for s in sightings if not isinstance(s.place, Leaf) and s.read in wanted and not s.transforms]
+    return [s for s in sightings if isinstance(s.place, Leaf) or task.past.struck or not is_struck(s.place)]
+
+
+def _list_sightings(task: Task, example: Example) -> list[Sighting]:
+    """A few sightings from each run of like places that holds much of the list."""
+    known = example.known
+    samples = list(dict.fromkeys(known[:: max(1, len(known) // _LIST_SAMPLES)] + known[-1:]))
+    runs: dict[object, dict[str, Sighting]] = defaultdict(dict)
+    for value in samples:
+        for sighting in _sight(value, task, example):
+            runs[_run_of(sighting, example)].setdefault(value, sighting)
+    fullest = max(map(len, runs.values()), default=0)
+    sightings = [
+        sighting
+        for run in runs.values()
+        if len(run) * 2 >= fullest
+        for sighting in _ends(list(run.values()))
+        if task.query.use != "joined" or isinstance(sighting.place, Leaf) or sighting.read == "text-nodes"
+    ]
+    if len(known) > 1 and not task.query.elements:
+        sightings += _whole_list_sightings(task, example)
+    return sightings
+
+
+def _ends(sightings: list[Sighting]) -> Iterable[Sighting]:
+    return dict.fromkeys([sightings[0], sightings[-1]])
+
+
+def _run_of(sighting: Sighting, example: Example) -> object:
+    place = sighting.place
+    if isinstance(place, Leaf):
+        where: object = (place.source, [key for key in place.path if isinstance(key, str)])
+    else:
+        outer = list(ancestors_within(place, example.scope))
+        where = (place.tag, place.get("class", "").split()[:1], len(outer), [element.tag for element in outer[:2]])
+    return str(where), sighting.read, sighting.transforms
+
+
+def _whole_list_sightings(task: Task, example: Example) -> Iterator[Sighting]:
+    """Places that hold all of the list: as an element's text nodes, or in one string."""
+    known, index = example.known, example.index
+    first, size = fold(known[0]), sum(map(len, known))
+    for element in index.elements(first, size + 20):
+        text = "".join(element.itertext())
+        if len(fold(text)) >= len(fold("".join(known))) * 0.8:
+            yield Sighting(element, "text-nodes", (), 0.95)
+            for separator in separators(text, *known[:2]):
+                yield Sighting(element, "text", (("split", separator),), 1)
+    for element, name in index.attributes(first, size + 20):
+        for separator in separators(element.get(name), *known[:2]):
+            yield Sighting(element, f"@{name}", (("split", separator),), 1)
+    for leaf in index.leaves(first, size + 20):
+        for separator in separators(leaf.text, *known[:2]):
+            yield Sighting(leaf, "text", (("split", separator), ("plain",)), 1)
+        if task.query.use == "joined":
+            yield Sighting(leaf, "text", (("plain",),), 0.95)
+
+
+def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: bool = False) -> float:
+    cost = sum(_TRANSFORM_COSTS.get(name, 1) for name, *_ in sighting.transforms)
+    cost += 0 if of_a_list else (1 - sighting.agreement) * 5  # the gate weighs a list's agreement as a whole
+    place = sighting.place
+    if isinstance(place, Leaf):
+        return cost
+    if sighting.read in _INCIDENTAL_ATTRIBUTES or sighting.read.startswith("@data-"):
+        cost += 0.5 if task.baseline.kind == "url" else 2
+    elif sighting.read in ("own-text", "text-nodes"):
+        cost += 0.5
+    if any(outer.tag in _ASIDES for outer in (place, *ancestors_within(place, example.scope))) and not task.links:
+        cost += 2
+    return cost - 0.5 * bool(place.tag == task.past.tag)

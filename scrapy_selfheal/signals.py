@@ -1,0 +1,4 @@
+"""Scrapy signals. Each is sent once for an incident, with `report` and `spider`."""
+
+healed = object()
+escalated = object()

@@ -1,0 +1,55 @@
+"""The database's tables."""
+
+from __future__ import annotations
+
+from sqlalchemy import JSON, Column, Float, Integer, LargeBinary, MetaData, String, Table
+
+SCHEMA_VERSION = 1
+
+metadata = MetaData()
+
+schema = Table("selfheal_schema", metadata, Column("version", Integer, primary_key=True))
+
+watches = Table(
+    "selfheal_watches",
+    metadata,
+    Column("spider", String, primary_key=True),
+    Column("callback", String, primary_key=True),
+    Column("site", String, primary_key=True),
+    Column("saved", Float, nullable=False),
+    Column("data", JSON, nullable=False),
+)
+
+known_pages = Table(
+    "selfheal_known_pages",
+    metadata,
+    Column("spider", String, primary_key=True),
+    Column("callback", String, primary_key=True),
+    Column("site", String, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("seen", Float, nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("request_body", LargeBinary, nullable=False),
+    Column("markup", LargeBinary, nullable=False),
+)
+
+repairs = Table(
+    "selfheal_repairs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("spider", String, nullable=False, index=True),
+    Column("callback", String, nullable=False),
+    Column("site", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("approved", Float, nullable=False),
+    Column("data", JSON, nullable=False),
+)
+
+incidents = Table(
+    "selfheal_incidents",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("spider", String, nullable=False, index=True),
+    Column("time", Float, nullable=False),
+    Column("report", JSON, nullable=False),
+)
