@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
@@ -16,6 +16,9 @@ RESPELLED = 0.97
 EDITED = 0.8  # the least similarity at which a long text counts as the known one, edited
 LONG = 25  # letters; a shorter value that differs is another value
 
+_BITS_OF_A_FILE_NAME = 16
+_PICTURE = re.compile(r"([^/=?&]{1,200})\.(?:jpe?g|png|webp|gif|avif)\b", re.IGNORECASE)
+_SIZE = re.compile(r"(?:[-_](?:\d{2,4}x\d{2,4}|scaled|thumb\w*|small|medium|large|\d{3,4}w)|@\dx|\.\w{3,4})+$")
 _SIGNS = re.compile(r"[$£€¥₹%]|(?<!\w)[-−](?=\d)")
 
 
@@ -29,11 +32,19 @@ def agreement(found: list[str], known: list[str], query: Query) -> float:
         found, known = [" ".join(found)], [" ".join(known)]
     if len(found) == len(known) == 1:
         return value_agreement(found[0], known[0], query.use != "processed")
+    if query.use == "list" and len(found) > len(known) and _is_the_same_prose(found, known):
+        return RESPELLED - 0.02
     if query.use == "processed" or abs(len(found) - len(known)) > len(known) / 4:
         return 0
     if len(found) == len(known) and all(map(_respelled, found, known)):
         return RESPELLED
     return 0 if kind_of(known[0]) != "text" else _similarity(fold("".join(found)), fold("".join(known)))
+
+
+def _is_the_same_prose(found: list[str], known: list[str]) -> bool:
+    """Long text that is now divided into more paragraphs."""
+    text = fold("".join(known))
+    return len(text) > len(found) * LONG * 2 and fold("".join(found)) == text
 
 
 def value_agreement(found: str, known: str, verbatim: bool = True) -> float:
@@ -62,14 +73,19 @@ def _similarity(found: str, known: str, *texts: str) -> float:
     return min(Indel.normalized_similarity(found, known, score_cutoff=EDITED), RESPELLED - 0.01)
 
 
+def picture_name(url: str) -> str:
+    """The part of a picture's file name that its other sizes share, if that is long enough to identify it."""
+    names = _PICTURE.findall(unquote(url))
+    name = _SIZE.sub("", names[-1]) if names else ""
+    return name if bits([name]) >= _BITS_OF_A_FILE_NAME else ""
+
+
 def _same_file(found: str, known: str) -> bool:
-    """The same picture, served with other options."""
-    try:
-        ours, theirs = urlsplit(found), urlsplit(known)
-    except ValueError:
-        return False
-    is_picture = re.search(r"\.(jpe?g|png|webp|gif|avif)$", theirs.path, re.IGNORECASE)
-    return bool(is_picture) and (ours.netloc, ours.path) == (theirs.netloc, theirs.path)
+    """The same picture, from another host or in another size."""
+    ours, theirs = picture_name(found), picture_name(known)
+    if not ours or not theirs:
+        return bool(_PICTURE.search(known)) and found.partition("?")[0] == known.partition("?")[0] != known
+    return ours.startswith(theirs) or theirs.startswith(ours)
 
 
 def bits(values: Iterable[str]) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..queries.reading import Cells
-from ..queries.values import Kind, kind_of, shape_of
+from ..queries.values import MONEY, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
@@ -36,7 +36,9 @@ class Baseline:
     @property
     def kind(self) -> Kind | None:
         """The kind of every value so far, where that tells a wrong one apart."""
-        return self.kinds[0] if len(self.kinds) == 1 and self.kinds[0] != "text" else None
+        if self.kinds == ["number"]:  # one title may be "1984"
+            return "number" if self.hits >= 3 or any(map(MONEY.search, self.shapes)) else None
+        return "url" if self.kinds == ["url"] else None
 
     @property
     def is_rigid(self) -> bool:
@@ -60,10 +62,8 @@ class Baseline:
             self.longest = max(self.longest, len(value))
             if len(self.shapes) <= MOST_SHAPES and (shape := shape_of(value)) not in self.shapes:
                 self.shapes.append(shape)
-                if (kind := kind_of(value)) not in self.kinds:
-                    self.kinds.append(kind)
-                if len(self.shapes) > MOST_SHAPES and "text" not in self.kinds:
-                    self.kinds.append("text")  # no longer followed, so assume variety
+            if "text" not in self.kinds and (kind := kind_of(value)) not in self.kinds:
+                self.kinds.append(kind)
         self.pages += 1
         self.hits += 1
         if self.pages > _MEMORY:
@@ -74,4 +74,5 @@ class Baseline:
         """Whether a value could be one of this query's, loosely."""
         if self.is_rigid:
             return shape_of(value) in self.shapes
-        return kind_of(value) in self.kinds and self.shortest / 4 <= len(value) <= self.longest * 4
+        is_of_its_kind = kind_of(value) in self.kinds or len(self.kinds) > 1
+        return is_of_its_kind and self.shortest / 4 <= len(value) <= self.longest * 4

@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from rapidfuzz.distance import Indel
+
 from ..queries.page import Element, Node, is_element, text_of
 from ..queries.recipe import is_struck
 from ..queries.transforms import parse_amount, unit_of
-from ..queries.values import NUMBER, fold, tidy
+from ..queries.values import MONEY, NUMBER, fold, tidy
 
 LONGEST_LABEL = 40
+_NEIGHBOURHOOD = 30  # letters
 
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _EMPTY_WORD = re.compile(
@@ -20,7 +23,6 @@ _EMPTY_WORD = re.compile(
     "|value|href|src|list|name|type|page|section|block|the|and|normalize|space|following|sibling"
 )
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_MONEY = re.compile(r"[$£€¥₹₽₩₺₪₫฿]|\b[A-Z]{3}\b|\b(?:kr|zł|Kč|Ft|lei)\b")
 
 
 def words_in(*names: str) -> frozenset[str]:
@@ -94,7 +96,7 @@ def _has_a_subject(block: Element, value: Element) -> bool:
 def has_a_lower_price_beside(element: Element) -> bool:
     """Of two prices side by side, the higher one is most often the former."""
     text = text_of(element)
-    if not _MONEY.search(unit_of(text)) or (price := _amount(text)) is None:
+    if not MONEY.search(unit_of(text)) or (price := _amount(text)) is None:
         return False
     parent = element.getparent()
     while parent is not None and text_of(parent) == text:
@@ -117,7 +119,8 @@ def _amount(text: str) -> float | None:
 class Past:
     """How the value's element looked in the old markup."""
 
-    tag: str = ""
+    element: Element | None = None
+    neighbours: tuple[str, str] = ("", "")
     words: frozenset[str] = frozenset()
     label: str = ""  # folded
     struck: bool = False
@@ -129,7 +132,8 @@ class Past:
         for element in elements:
             label = label_of(element, root)
             return cls(
-                element.tag,
+                element,
+                neighbours_of(element),
                 words_in(*names_of(element)),
                 fold(label.text) if label else "",
                 is_struck(element),
@@ -137,3 +141,42 @@ class Past:
                 has_a_lower_price_beside(element),
             )
         return cls()
+
+    def likeness(self, element: Element) -> float:
+        """From 0 to 1: how sure it is that this is the old element, still in its place."""
+        if self.element is None:
+            return 0
+        around = [
+            Indel.normalized_similarity(*texts) for texts in zip(self.neighbours, neighbours_of(element), strict=True)
+        ]
+        same_neighbours = sum(max(0, similarity - 0.5) for similarity in around)
+        same_tags = Indel.normalized_similarity(_tags_above(self.element), _tags_above(element))
+        return 0.5 * same_neighbours + 0.25 * same_tags + 0.25 * bool(element.tag == self.element.tag)
+
+
+def _tags_above(element: Element) -> list[str]:
+    return [outer.tag for outer in element.iterancestors() if outer.tag not in ("div", "html")]
+
+
+def neighbours_of(element: Element) -> tuple[str, str]:
+    """The folded text just before the element, and just after it."""
+    before = after = ""
+    for outer in (element, *element.iterancestors()):
+        after += fold(outer.tail or "")
+        for sibling in outer.itersiblings():
+            if len(after) >= _NEIGHBOURHOOD:
+                break
+            after += fold(_shown_text(sibling)[: _NEIGHBOURHOOD * 2] + (sibling.tail or ""))
+        for sibling in outer.itersiblings(preceding=True):
+            if len(before) >= _NEIGHBOURHOOD:
+                break
+            before = fold(_shown_text(sibling)[-_NEIGHBOURHOOD * 2 :] + (sibling.tail or "")) + before
+        if len(before) < _NEIGHBOURHOOD and (parent := outer.getparent()) is not None:
+            before = fold(parent.text or "") + before
+        if min(len(before), len(after)) >= _NEIGHBOURHOOD:
+            break
+    return before[-_NEIGHBOURHOOD:], after[:_NEIGHBOURHOOD]
+
+
+def _shown_text(node: Node) -> str:
+    return text_of(node) if is_element(node) and node.tag not in ("script", "style", "head") else ""

@@ -38,7 +38,7 @@ class Leaf:
 
 class _Haystack:
     def __init__(self, texts: list[str], glue: str) -> None:
-        folded = fold(SEPARATOR.join(texts)).split(SEPARATOR)  # one pass is many times faster than one each
+        folded = list(map(fold, texts))
         self.text = glue.join(folded)
         self.starts = [0, *accumulate(len(piece) + len(glue) for piece in folded)]
 
@@ -135,7 +135,7 @@ class Index:
             sources = embedded_data(self._document) if self._scope is self._document.root else {}
         leaves = [(source, path, text) for source, data in sources.items() for path, text in leaves_of(data)]
         texts = [plain(text) if "<" in text or "&" in text else text for _, _, text in leaves]
-        return _Haystack([text.replace(SEPARATOR, "") for text in texts], SEPARATOR), leaves
+        return _Haystack(texts, SEPARATOR), leaves
 
 
 def leaves_of(data: Any) -> list[tuple[Path, str]]:

@@ -98,3 +98,5 @@ class Proposal:
     recipe: Recipe
     cost: float = 0  # lower for what a careful person would rather write
     named: bool = False  # a label or a name in it speaks of the field
+    fragile: bool = False  # it leans on names that the site's next build may change
+    source: str = ""  # the part of the page that it reads; proposals of one source are no check on one another

@@ -35,7 +35,7 @@ def judge_rows(task: Task, proposal: Proposal) -> Proof:
     counts = [len(recipe.run(spot.scope, spot.document)) for spot in task.held if not spot.current]
     penalty = 10 * (total - kept + strangers) / total + 3 * counts.count(0) / max(1, len(counts))
     held = [[f"{count} rows"] * bool(count) for count in counts]
-    return Proof(proposal, penalty, f"{kept} of {total} known rows found", recipe.selector, held)
+    return Proof(proposal, penalty, f"{kept} of {total} known rows found", held)
 
 
 def _check_rows(task: Task, example: Example, rows: list[object]) -> dict[int, int]:

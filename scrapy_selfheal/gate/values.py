@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..evidence.agreement import EDITED, agreement, bits
+from ..evidence.agreement import EDITED, RESPELLED, agreement, bits
 from ..evidence.context import has_a_lower_price_beside, in_a_card
 from ..evidence.task import Example, Proposal, Spot, Task
 from ..queries.page import is_element
@@ -29,12 +29,11 @@ def judge_values(task: Task, proposal: Proposal) -> Proof:
             raise Rejected("it changes a page that was healthy", 4)
     held = [task.values(recipe, spot) if _acts(task, spot) else [] for spot in task.held]
     penalty = 10 * (1 - sum(agreeing.values()) / len(agreeing)) + 2 * moved / (moved + len(agreeing))
-    first = next(iter(agreeing))
-    place = recipe.selector if recipe.language == "jmespath" else recipe.select(first.scope, first.document)[0]
     evidence = f"{len(agreeing)} of {len(agreeing) + moved} known values agree"
     if empty := sum(not example.known for example in task.examples):
         evidence += f", {empty} known blanks stay blank"
-    return Proof(proposal, penalty + _check_held(task, held), evidence, place, held)
+    penalty += _check_held(task, held)
+    return Proof(proposal, penalty, evidence, [found[:1] for found in held] if task.single else held)
 
 
 def _acts(task: Task, spot: Spot) -> bool:
@@ -90,6 +89,8 @@ def _check_examples(task: Task, recipe: Recipe) -> tuple[dict[Example, float], i
 def _agreement(task: Task, example: Example, found: list[str]) -> float:
     known = example.known
     score = agreement(found, known, task.query)
+    if 0 < score < RESPELLED and len(known) == 1 and example.shows(known[0]):
+        return 0  # the value was not edited, so this is another text
     if score == 1 or len(known) == 1 or not found or task.query.use == "joined":
         return score
     text = fold("".join(found))

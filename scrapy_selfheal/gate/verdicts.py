@@ -15,12 +15,11 @@ class Rejected(Exception):
         self.progress = progress  # how many checks it passed first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proof:
     proposal: Proposal
     penalty: float  # for evidence that is good but not perfect
     evidence: str
-    place: object = None  # where it reads the first example, to tell independent sources apart
     held: list[list[str]] = field(default_factory=list)  # its values on each held spot
 
     @property

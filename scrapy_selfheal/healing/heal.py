@@ -138,6 +138,7 @@ class _Healing:
         sign = self._snapshot.signs.get(query.chain)
         shown = [e for e in broken if query.is_rows or any(e.example.shows(v, False) for v in e.example.known[:5])]
         nearly_proved = any(rejection.progress >= 3 for _, rejection in decision.rejections)
+        shown = shown or (broken if nearly_proved else [])  # in another spelling
         everywhere = len(broken) == len(valued)
         if _share(broken, Change.LOST):
             has_company = any(chain != query.chain for chain in self._lost)

@@ -10,9 +10,12 @@ from typing import Literal
 Kind = Literal["url", "number", "text"]
 
 NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*(?:[.,]\d+)?")
+MONEY = re.compile(r"[$£€¥₹₽₩₺₪₫฿]|\b[A-Z]{3}\b|\b(?:kr|zł|Kč|Ft|lei)\b")
 SEPARATOR = "\0"  # parsers remove it from pages, so it can mark where one piece of text ends
 
 _NOT_A_LETTER = re.compile(r"[^\w\0]+")
+_ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(chr(code)))
+_LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
 _PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
@@ -27,6 +30,8 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """Letters and digits alone, without case or accents."""
+    if text.isascii():
+        return text.encode().translate(_LOWER_CASE, _ASCII_NON_LETTERS).decode()
     return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
@@ -37,8 +42,10 @@ def is_url(value: str) -> bool:
 def kind_of(value: str) -> Kind:
     if is_url(value) or value.startswith("data:"):
         return "url"
-    digits = sum(map(str.isdigit, value))
-    return "number" if digits and sum(map(str.isalpha, value)) <= 3 else "text"
+    if len(value) > _LONGEST_SHAPED:
+        return "text"
+    rest, numbers = _WITH_A_DIGIT.subn("", value)  # a code such as "a97f" counts as a number
+    return "number" if numbers and sum(map(str.isalpha, rest)) <= 3 else "text"
 
 
 @lru_cache(maxsize=1024)

@@ -57,6 +57,11 @@ def name_cost(name: str) -> float:
     return 5.5 if _PRESENTATIONAL.search(name) else 2.5
 
 
+def has_a_generated_name(selector: str) -> bool:
+    names = re.findall(r"(?:[.#]|(?:class|id)~?=[\"'])([\w-]+)", selector)
+    return any(_GENERATED.search(name) or _OF_ONE_PAGE.search(name) for name in names)
+
+
 def names_for(element: Element, hints: frozenset[str]) -> list[Name]:
     """Cheapest first. The bare tag is always among them."""
     tag = tag_of(element)

@@ -13,13 +13,15 @@ from .names import HINT_BONUS, name_cost
 from .selectors import Selector
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# What spiders call the properties whose schema.org names don't say it themselves.
+_SCHEMA_ORG = {"name": {"title", "headline", "heading"}, "headline": {"title"}, "image": {"photo", "picture", "img"}}
 _ABOUT_OTHER_THINGS = frozenset({"BreadcrumbList", "ItemList", "WebSite", "Organization", "Review", "Comment"})
 _ABOUT_THE_PAGE = frozenset({"WebPage", "VideoObject", "ImageObject", "Person"})
 
 
 def paths_for(source: str, path: Path, hints: frozenset[str], many: bool) -> Iterator[Selector]:
     keys = [key for key in path if isinstance(key, str)]
-    named = bool(words_in(*keys[-2:]) & hints)
+    named = bool(words_in(*keys[-2:]) & hints) or (len(keys) == 2 and bool(_SCHEMA_ORG.get(keys[1], set()) & hints))
     cost = 0.15 * len(keys) - HINT_BONUS * named + sum(_key_cost(key) for key in keys)
     if source == LINKED_DATA:
         cost += 1.9 + 3 * (keys[0] in _ABOUT_OTHER_THINGS) + 1.5 * (keys[0] in _ABOUT_THE_PAGE)
@@ -30,8 +32,6 @@ def paths_for(source: str, path: Path, hints: frozenset[str], many: bool) -> Ite
     if source or any(isinstance(key, int) for key in path):
         start = lead or ([] if source else ["[@]"])
         yield Selector("jmespath", ".".join(start + [f"{_key(key)}[]" for key in keys]), cost, named)
-        if many and len(keys) > 1 and source == LINKED_DATA:
-            return
     positions = sum(isinstance(key, int) for key in path[1 if lead else 2 if source else 0 :])
     if not many or not positions:
         exact = "".join(f"[{key}]" if isinstance(key, int) else f".{_key(key)}" for key in path)

@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
+from ..evidence.agreement import LONG
 from ..evidence.context import ancestors_within
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
+from ..queries.embedded import LINKED_DATA
+from ..queries.page import text_of
 from ..queries.recipe import Recipe, is_struck
 from ..queries.values import fold
+from .names import has_a_generated_name
 from .paths import paths_for
+from .renaming import renamed_selectors
 from .rows import propose_rows
-from .selectors import selectors_for
+from .selectors import Selector, selectors_for
 from .sightings import Sighting, sight
 from .spellings import separators
 
@@ -21,6 +27,7 @@ _EXAMPLES = 2  # with sightings; more would only repeat the same recipes
 _EXAMPLES_TRIED = 8
 _SIGHTINGS = 14
 _LIST_SAMPLES = 8
+_SAME_PLACE = 3.0
 _ASIDES = frozenset({"nav", "footer", "aside", "noscript", "template", "button", "select"})
 _INCIDENTAL_ATTRIBUTES = frozenset({"@alt", "@title", "@aria-label", "@id", "@name", "@placeholder"})
 _TRANSFORM_COSTS = {"plain": 0, "absolute": 0.2, "relative": 0.2, "between": 1.5, "number": 1, "wrap": 0.5}
@@ -37,25 +44,53 @@ def propose(task: Task) -> list[Proposal]:
         fruitful += bool(proposals)
         if fruitful == _EXAMPLES:
             break
-    return sorted(cheapest.values(), key=lambda proposal: proposal.cost)
+    marked = (replace(p, fragile=has_a_generated_name(p.recipe.selector)) for p in cheapest.values())
+    return sorted(marked, key=lambda proposal: proposal.cost)
 
 
 def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
     many = not task.single
     sightings = _list_sightings(task, example) if many else _sight(example.known[0], task, example)
-    sightings.sort(key=lambda sighting: _sighting_cost(sighting, task, example))
-    for sighting in sightings[: _SIGHTINGS * (2 if many else 1)]:
-        place, extra = sighting.place, _sighting_cost(sighting, task, example, many)
+    costs = {sighting: _sighting_cost(sighting, task, example, many) for sighting in sightings}
+    for sighting in sorted(costs, key=costs.__getitem__)[: _SIGHTINGS * (2 if many else 1)]:
+        place, extra = sighting.place, costs[sighting]
         if isinstance(place, Leaf):
-            selectors, source = paths_for(place.source, place.path, task.hints, many), place.source
+            selectors: Iterable[Selector] = paths_for(place.source, place.path, task.hints, many)
+            source = place.source
         else:
-            selectors, source = selectors_for(place, example.scope, task, many and len(example.known) > 1), ""
+            selectors = chain(renamed_selectors(place, task), selectors_for(place, example.scope, task, many))
+            source = ""
+        part = _part_of_the_page(sighting, example, many)
         read = "node" if task.query.elements or _is_a_json_value(sighting, task) else sighting.read
         for language, text, cost, named in selectors:
             recipe = Recipe(language, text, read, source, sighting.transforms, struck=task.past.struck)
-            yield Proposal(recipe, cost + extra, named)
+            yield Proposal(recipe, cost + extra, named, source=part)
             if not many:
-                yield Proposal(replace(recipe, first=True), cost + extra + (1 if source else 2.5), named)
+                yield Proposal(
+                    replace(recipe, first=True), cost + extra + _cost_of_first(task, source), named, source=part
+                )
+
+
+def _part_of_the_page(sighting: Sighting, example: Example, many: bool) -> str:
+    place = sighting.place
+    if isinstance(place, Leaf):
+        return f"json {place.source} {place.path[0] if place.source == LINKED_DATA else ''}"
+    if place.tag in ("meta", "title"):
+        return "metadata"
+    if many:
+        return "markup"
+    text = text_of(place)
+    for outer in ancestors_within(place, example.scope):  # one name for all that wrap the same text
+        if not text or len(outer) > 3 or text_of(outer) != text:
+            break
+        place = outer
+    return " ".join(
+        f"{e.tag}.{e.get('class', '')}" for e in islice((place, *ancestors_within(place, example.scope)), 3)
+    )
+
+
+def _cost_of_first(task: Task, source: str) -> float:
+    return 0.3 if task.baseline.most > 1 else 1 if source else 2.5
 
 
 def _is_a_json_value(sighting: Sighting, task: Task) -> bool:
@@ -87,6 +122,10 @@ def _list_sightings(task: Task, example: Example) -> list[Sighting]:
         for sighting in _ends(list(run.values()))
         if task.query.use != "joined" or isinstance(sighting.place, Leaf) or sighting.read == "text-nodes"
     ]
+    if task.query.use == "list" and len(opening := fold(known[0])) > LONG * 4:  # it may now be several paragraphs
+        index, start = example.index, opening[:LONG]
+        sightings += [Sighting(leaf, "text", (), 1) for leaf in index.leaves(start, len(opening))[:3]]
+        sightings += [Sighting(element, "text", (), 1) for element in index.elements(start, len(opening) // 2)[:3]]
     if len(known) > 1 and not task.query.elements:
         sightings += _whole_list_sightings(task, example)
     return sightings
@@ -126,8 +165,10 @@ def _whole_list_sightings(task: Task, example: Example) -> Iterator[Sighting]:
             yield Sighting(leaf, "text", (("plain",),), 0.95)
 
 
-def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: bool = False) -> float:
+def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: bool) -> float:
     cost = sum(_TRANSFORM_COSTS.get(name, 1) for name, *_ in sighting.transforms)
+    cost += sum(name == "number" and arguments[-1].endswith("#") for name, *arguments in sighting.transforms)
+    cost += 2 * sum(name == "between" and any(map(str.isalnum, ends[1][:2])) for name, *ends in sighting.transforms)
     cost += 0 if of_a_list else (1 - sighting.agreement) * 5  # the gate weighs a list's agreement as a whole
     place = sighting.place
     if isinstance(place, Leaf):
@@ -138,4 +179,7 @@ def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: 
         cost += 0.5
     if any(outer.tag in _ASIDES for outer in (place, *ancestors_within(place, example.scope))) and not task.links:
         cost += 2
-    return cost - 0.5 * bool(place.tag == task.past.tag)
+    was_metadata = task.past.element is not None and task.past.element.tag == "meta"
+    if place.tag in ("meta", "title") and not was_metadata and task.baseline.kind != "url":
+        cost += 1.5  # written for search engines, and often worded differently
+    return cost - _SAME_PLACE * task.past.likeness(place) ** 2

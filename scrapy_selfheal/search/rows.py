@@ -12,6 +12,7 @@ from ..evidence.task import Example, Proposal, Task
 from ..queries.page import Element
 from ..queries.recipe import Recipe
 from .paths import paths_for
+from .renaming import renamed_selectors
 from .selectors import selectors_for
 from .sightings import sight
 
@@ -30,7 +31,8 @@ def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
             yield from _json_rows(leaf, task)
         holders = _holders([[p for p in found if not isinstance(p, Leaf)] for found in places], example)
         for height, element in holders:
-            for language, text, cost, named in selectors_for(element, example.scope, task, len(example.rows) > 1):
+            own = selectors_for(element, example.scope, task, len(example.rows) > 1)
+            for language, text, cost, named in (*renamed_selectors(element, task), *own):
                 yield Proposal(Recipe(language, text, "node"), cost + 0.1 * height, named)
         fruitful += any(places)
         if fruitful == 2:

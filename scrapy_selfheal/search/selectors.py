@@ -114,8 +114,10 @@ def _labelled(element: Element, scope: Node, task: Task, many: bool) -> Iterator
 
 def _label_cost(label: Label, task: Task) -> float | None:
     """None for text that may be just another value of this page."""
-    if words_in(label.text) & task.hints or (fold(label.text) == task.past.label and len(task.examples) > 1):
-        return 3.5 - HINT_BONUS
-    if label.text.endswith(":") or (label.element is not None and label.element.tag in _LABEL_TAGS):
-        return 2.8 if fold(label.text) == task.past.label else 4
-    return 5 if len(task.examples) > 1 else None
+    looks_like_one = label.text.endswith(":") or (label.element is not None and label.element.tag in _LABEL_TAGS)
+    has_a_number = any(map(str.isdigit, label.text))
+    if words_in(label.text) & task.hints and len(label.text.split()) <= 3:
+        return 3.5 - HINT_BONUS + 3 * has_a_number
+    if looks_like_one:
+        return (2.8 if fold(label.text) == task.past.label else 4) + 3 * has_a_number
+    return 5 + 2 * has_a_number if len(task.examples) > 1 else None

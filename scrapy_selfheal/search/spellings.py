@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..evidence.agreement import LONG, value_agreement
+from ..evidence.agreement import LONG, picture_name, value_agreement
 from ..queries import transforms
 from ..queries.page import Document
 from ..queries.transforms import LONGEST_ARGUMENT, Transform, parse_amount, unit_of
@@ -29,7 +29,8 @@ def needles(value: str) -> tuple[tuple[str, int], ...]:
     if is_url(value):
         path = fold(value.partition("//")[2].partition("/")[2].partition("?")[0] if "//" in value else value)
         found[path or whole] = len(whole) + 200
-        return tuple(found.items())
+        found[fold(picture_name(value))] = len(whole) + 300
+        return tuple((needle, longest) for needle, longest in found.items() if needle)
     if labelled := _LABELLED.fullmatch(value):
         found[fold(labelled[2])] = len(whole) + _SURROUNDINGS
     if len(numbers := NUMBER.findall(value)) == 1 and len(value) <= LONGEST_ARGUMENT:
@@ -53,7 +54,7 @@ def ways_back(text: str, value: str, document: Document, verbatim: bool) -> list
         texts = [text]
         for transform in (*opening, *steps):
             texts = transforms.apply(transform, texts, document)
-        if texts and (score := value_agreement(tidy(texts[0]), value, verbatim and not steps)):
+        if texts and (score := value_agreement(tidy(texts[0]), value, verbatim and steps in ((), (("absolute",),)))):
             ways.append(((*opening, *steps), score))
     return ways
 
@@ -64,7 +65,7 @@ def _guesses(text: str, value: str) -> Iterator[Steps]:
         return
     if is_url(value):
         if is_url(text):
-            yield (("absolute",),)
+            yield from [(("absolute",),)] * (not text.startswith("http"))
             yield (("absolute",), ("relative",))
         return
     if text.casefold() == value.casefold():
