@@ -33,7 +33,7 @@ def agreement(found: list[str], known: list[str], query: Query) -> float:
     if len(found) == len(known) == 1:
         return value_agreement(found[0], known[0], query.use != "processed")
     if query.use == "list" and len(found) > len(known) and _is_the_same_prose(found, known):
-        return RESPELLED - 0.02
+        return RESPELLED
     if query.use == "processed" or abs(len(found) - len(known)) > len(known) / 4:
         return 0
     if len(found) == len(known) and all(map(_respelled, found, known)):

@@ -16,6 +16,7 @@ from .verdicts import Proof, Rejected
 _ENOUGH_BITS = 12
 _ENOUGH_BITS_IF_CONSTANT = 30  # the same value on every page may be part of the site's frame
 _BITS_OF_A_NAME = 20
+_EDITED_PENALTY = 0.7  # what looks like an edit may be a caption that the recipe takes in too
 
 
 def judge_values(task: Task, proposal: Proposal) -> Proof:
@@ -29,6 +30,7 @@ def judge_values(task: Task, proposal: Proposal) -> Proof:
             raise Rejected("it changes a page that was healthy", 4)
     held = [task.values(recipe, spot) if _acts(task, spot) else [] for spot in task.held]
     penalty = 10 * (1 - sum(agreeing.values()) / len(agreeing)) + 2 * moved / (moved + len(agreeing))
+    penalty += _EDITED_PENALTY * (min(agreeing.values()) < RESPELLED)
     evidence = f"{len(agreeing)} of {len(agreeing) + moved} known values agree"
     if empty := sum(not example.known for example in task.examples):
         evidence += f", {empty} known blanks stay blank"
@@ -165,7 +167,7 @@ def _check_held(task: Task, held: list[list[str]]) -> float:
     wrong_kind = sum(baseline.kind not in (None, kind_of(found[0])) for found in given)
     if (unclear + wrong_kind) * 2 > len(given):
         raise Rejected("on the held pages it gives several values, or values of another kind", 5)
-    odd = sum(not baseline.resembles(found[0]) for found in given)
+    odd = sum(not baseline.resembles(found[0]) for found in given if task.single or baseline.is_rigid)
     blank = (len(asked) - len(given)) * baseline.rate**2
     repeats = len(given) > 2 and all(alike(given[0], found) for found in given)
     is_stuck = repeats and len({tuple(example.known) for example in task.broken}) > 1
