@@ -21,7 +21,7 @@ from ..evidence.task import Spot
 from ..healing.snapshot import Pair
 from ..queries.hooks import visiting
 from ..queries.page import Document, Page
-from ..queries.query import Chain, Read, rows_of
+from ..queries.query import AS_TEXT, Chain, rows_of
 from ..queries.reading import Reader
 from ..queries.repair import Repairs
 from ..queries.values import tidy
@@ -84,7 +84,7 @@ class SavedPage:
         """Finds the text that, as a dead query's result, makes the field come out right."""
         wanted = self.expected[name]
         for chain, asked in self.trace.asked.items():
-            is_read = asked.reads & (Read.FIRST | Read.ALL)
+            is_read = asked.reads & AS_TEXT
             if asked.caller.field != name or any(asked.values) or not is_read or rows_of(chain):
                 continue
             for texts in _spellings(wanted, Document(self.page)):
@@ -162,11 +162,11 @@ def _test_live(saved: SavedPage, pair: Pair, before: Repairs, after: Repairs) ->
         name = asked.caller.field
         if after.get(chain) != before.get(chain):
             repaired.add(name)
-        if asked.reads & (Read.FIRST | Read.ALL) and not asked.elements:
+        if asked.reads & AS_TEXT and not asked.elements:
             now = {tidy(str(node)) for _, nodes in reader.found(chain) for node in nodes}
             if now - {""} != asked.values - {""}:
                 drifted.add(name)
-        elif asked.elements and asked.reads & (Read.FIRST | Read.ALL):
+        elif asked.elements and asked.reads & AS_TEXT:
             drifted.add(name)  # its value is markup, which has changed
     failures = {}
     testable = saved.passing | {saved.trace.asked[chain].caller.field or "" for chain in saved.recovered}

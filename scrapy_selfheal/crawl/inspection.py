@@ -57,7 +57,7 @@ class Inspection:
         watch, values = self.watch, self.reading.values
         self.teaches = self.teaches and not self.signs
         if self.teaches:
-            watch.learn(values)
+            watch.learn(values, unusual=self.fate is Fate.PASS)
             if self.fate is Fate.PASS and not watch.given_up and not watch.undecided:
                 watch.markup.learn(self.document)
         watch.note_repaired(self.reading)

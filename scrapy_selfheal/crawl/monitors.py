@@ -75,24 +75,24 @@ class Tripwire(MonitorSuite):  # type: ignore[misc]
     monitors = [SuspectsMonitor]
     monitors_failed_actions = [PauseForHealing]
 
-    # Spidermon logs 17 lines for each run, and a trip is often only a sold-out product. The runner logs its first
-    # line before the suite is handed the result, so a filter takes that one.
+    # Spidermon logs 17 lines for each run, and a trip is often only a sold-out product. The runner sends its first
+    # line to the spider before the suite is handed the result, so the spider is muted from `init_data` to `run`.
     def init_data(self, data: Any) -> None:
         super().init_data(data)
-        self._log = logging.getLogger(data.spider.name)
-        self._log.addFilter(_drop_spidermon_lines)
+        self._spider = data.spider
+        self._spider.log = _say_nothing
 
     def run(self, result: Any, debug: bool = False) -> Any:
-        self._log.removeFilter(_drop_spidermon_lines)
-        result.log = lambda message, level=None: None
+        del self._spider.log
+        result.log = _say_nothing
         return super().run(result, debug)
 
     def on_monitors_failed(self, result: Any) -> None:
         logger.debug("Tripwire: %s", "; ".join(str(failed.reason) for failed in result.monitors_failed_results))
 
 
-def _drop_spidermon_lines(record: logging.LogRecord) -> bool:
-    return not str(record.msg).startswith("[Spidermon]")
+def _say_nothing(*_: Any, **__: Any) -> None:
+    pass
 
 
 def listed_tripwire(settings: BaseSettings) -> type[Tripwire] | None:

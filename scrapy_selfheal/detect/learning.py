@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..queries.origins import literals
-from ..queries.query import Chain, Query, Read, Use
+from ..queries.origins import is_written
+from ..queries.query import AS_TEXT, Chain, Query, Read, Use
 from ..queries.reading import Cells, filled
 from ..queries.values import NUMBER, fold, is_url, tidy
 from ..queries.visit import Asked
@@ -22,17 +22,18 @@ def note_query(queries: dict[Chain, Query], chain: Chain, asked: Asked) -> Query
     query.asked += 1
     query.reads |= asked.reads
     query.elements = query.elements or asked.elements
-    is_followed = asked.anchors and Read.NODES in asked.reads and not asked.reads & (Read.FIRST | Read.ALL)
+    is_followed = asked.anchors and Read.NODES in asked.reads and not asked.reads & AS_TEXT
     if query.elements and (caller.wants_links or is_followed):
-        query.reads |= Read.LINKS
+        query.reads.add(Read.LINKS)
     if caller.field and caller.field not in query.fields:
         query.fields.append(caller.field)
+    query.refresh()
     return query
 
 
 def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item]) -> None:
     """Compares what the callback got with the untouched page's `cells`, and with the items that it made."""
-    if query.is_rows or Read.LINKS in query.reads or not (values := filled(cells)):
+    if query.is_rows or query.links or not (values := filled(cells)):
         return
     seen = {_ascii(value) for value in asked.values} - {""}
     ours = {_ascii(value) for value in values} - {""}
@@ -47,6 +48,7 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         uses = [use for use in _USES if any(_is_used_as(use, value, cell) for value in own)]
         query.uses = [use for use in uses if use in query.uses] if query.checked_against_items else uses
         query.checked_against_items = True
+        query.refresh()
 
 
 def _ascii(value: str) -> str:
@@ -89,7 +91,7 @@ def still_in_the_source(queries: Mapping[Chain, Query]) -> dict[Chain, Query]:
     """Leaves out each query whose expression has been edited out of the code, and those chained to it."""
     kept: dict[Chain, Query] = {}
     for chain, query in sorted(queries.items(), key=lambda entry: len(entry[0])):
-        written = literals(query.origin.written_in)
-        if (written is None or chain[-1].expression in written) and (len(chain) == 1 or chain[:-1] in kept):
+        is_gone = is_written(chain[-1].expression, query.origin.written_in) is False
+        if not is_gone and (len(chain) == 1 or chain[:-1] in kept):
             kept[chain] = query
     return kept

@@ -118,7 +118,7 @@ class Watch:
         usual = [chain for chain in values if values[chain] and self.baselines[chain].rate > 0.8]
         return sum(not filled(values[chain]) for chain in usual) * 2 > len(usual)
 
-    def learn(self, values: Values, only: Collection[Chain] | None = None) -> None:
+    def learn(self, values: Values, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
         for chain, cells in values.items():
             if not cells or chain in self.given_up or (only is not None and chain not in only):
                 continue
@@ -128,7 +128,7 @@ class Watch:
                     baseline.learn_misses(run.misses)
                     run.misses = 0
                     self.undecided.discard(chain)
-                baseline.learn(cells)
+                baseline.learn(cells, thoroughly=unusual)
             elif baseline.hits == baseline.pages and chain not in self.undecided:
                 baseline.learn_misses(1)  # from now on it is optional
             else:

@@ -10,6 +10,7 @@ from ..queries.values import MONEY, Kind, kind_of, shape_of
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
 _ROWS_SAMPLED = 8
+_WELL_KNOWN = 200
 
 
 def leading_values(cells: Cells) -> list[str]:
@@ -47,8 +48,15 @@ class Baseline:
     def learn_misses(self, count: int) -> None:
         self.pages += count
 
-    def learn(self, cells: Cells) -> None:
-        """Takes in a page on which the query gave something."""
+    def learn(self, cells: Cells, thoroughly: bool = True) -> None:
+        """Takes in a page on which the query gave something. Of many usual pages, a sample will do."""
+        self.pages += 1
+        self.hits += 1
+        if self.pages > _MEMORY:
+            self.pages /= 2
+            self.hits /= 2
+        if self.hits > _WELL_KNOWN and not thoroughly and int(self.hits) % 8:
+            return
         for cell in cells:
             count = len(cell) - cell.count("")
             if not count:
@@ -64,11 +72,6 @@ class Baseline:
                 self.shapes.append(shape)
             if "text" not in self.kinds and (kind := kind_of(value)) not in self.kinds:
                 self.kinds.append(kind)
-        self.pages += 1
-        self.hits += 1
-        if self.pages > _MEMORY:
-            self.pages /= 2
-            self.hits /= 2
 
     def resembles(self, value: str) -> bool:
         """Whether a value could be one of this query's, loosely."""

@@ -14,6 +14,7 @@ from ..queries.reading import Values, filled
 
 MOST_KNOWN = 12  # for each callback and site, fixtures aside
 _OF_ONE_PATTERN = 8
+_MOST_PATTERNS = 1000
 _RENEWED_EACH_CRAWL = 3  # the rest stay, in case this crawl is wrong in a way that nothing shows
 _STALE_AFTER = 7 * 24 * 3600
 
@@ -62,6 +63,7 @@ class KnownPages:
         self._pages = {page.address: page for page in pages}
         self._fixtures: dict[Address, KnownPage] = {}
         self._earlier = set(self._pages)
+        self._refused: set[frozenset[Chain]] = set()
         self._renewals = _RENEWED_EACH_CRAWL
 
     def __iter__(self) -> Iterator[KnownPage]:
@@ -81,7 +83,16 @@ class KnownPages:
         self._fixtures[page.address] = page
 
     def wants(self, address: Address, values: Values, now: float) -> bool:
-        return address in self._earlier or (address not in self._pages and self._room(values, now) is not False)
+        if self._earlier and address in self._earlier:
+            return True
+        pattern = pattern_of(values)
+        if pattern in self._refused or address in self._pages:
+            return False
+        if len(self._refused) >= _MOST_PATTERNS:
+            return False
+        if self._room(values, now) is False:
+            self._refused.add(pattern)
+        return pattern not in self._refused
 
     def offer(self, page: KnownPage) -> None:
         if page.address not in self._pages:
@@ -93,6 +104,7 @@ class KnownPages:
                 self._earlier.discard(room.address)
                 del self._pages[room.address]
         self._earlier.discard(page.address)
+        self._refused.clear()
         self._pages[page.address] = page
 
     def _room(self, values: Values, now: float) -> KnownPage | bool:

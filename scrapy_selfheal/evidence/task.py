@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..queries.nodes import values_of
 from ..queries.page import Document, Node
-from ..queries.query import Query, Read
+from ..queries.query import Query
 from ..queries.recipe import Recipe, is_struck
 from ..queries.values import fold
 from .baseline import Baseline
@@ -75,7 +75,7 @@ class Task:
 
     @property
     def links(self) -> bool:
-        return Read.LINKS in self.query.reads
+        return self.query.links
 
     def values(self, recipe: Recipe, spot: Spot) -> list[str]:
         return [value for value in values_of(recipe.run(spot.scope, spot.document), self.links) if value]

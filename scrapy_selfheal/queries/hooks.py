@@ -165,7 +165,7 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
 
     def item(self: Any, position: Any) -> Any:
         if self.trace:
-            self.trace[0].note_read(self.trace[1].chain, Read.NODES | Read.INDEXED)
+            self.trace[0].note_read(self.trace[1].chain, Read.NODES, Read.INDEXED)
         return plain(self)[position] if isinstance(position, slice) else list.__getitem__(self, position)
 
     def attrib(self: Any) -> Any:

@@ -5,9 +5,13 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from types import FrameType, ModuleType
+
+from cssselect import SelectorError
+from parsel import css2xpath
 
 from .query import Origin
 
@@ -16,6 +20,7 @@ _LIBRARIES = frozenset(
 )
 _LINK_READERS = ("scrapy.linkextractors", "scrapy.http.response")
 _DEEPEST = 25
+_LONGEST_CSS = 300
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ def find_caller(expression: str, spider_module: str) -> Caller:
             break
         frame = frame.f_back
     modules = [*(frame.f_globals.get("__name__", "") for frame in frames), spider_module]
-    written_in = next((module for module in modules if expression in (literals(module) or ())), "")
+    written_in = next((module for module in modules if is_written(expression, module)), "")
     writer = next((frame for frame in frames if expression in frame.f_code.co_consts), frames[0] if frames else None)
     if writer is None:  # a crawling rule
         file = getattr(sys.modules.get(spider_module), "__file__", None) or ""
@@ -52,9 +57,24 @@ def find_caller(expression: str, spider_module: str) -> Caller:
     return Caller(Origin(writer.f_code.co_filename, writer.f_lineno, written_in), field, wants_links)
 
 
-def literals(module: str) -> frozenset[str] | None:
-    """The strings in a module's source; None if it isn't loaded, or has no source."""
-    return _literals_in(sys.modules[module]) if module in sys.modules else None
+def is_written(expression: str, module: str) -> bool | None:
+    """Whether a module's source has the expression; None if the module isn't loaded, or has no source."""
+    literals = _literals_in(sys.modules[module]) if module in sys.modules else None
+    if literals is None:
+        return None
+    # A link extractor turns its CSS into XPath before we see it.
+    return expression in literals or (
+        expression.startswith("descendant-or-self::") and expression in _as_xpath(literals)
+    )
+
+
+@lru_cache(maxsize=16)
+def _as_xpath(literals: frozenset[str]) -> set[str]:
+    translated = set()
+    for literal in literals:
+        with suppress(SelectorError):
+            translated.add(css2xpath(literal[:_LONGEST_CSS]))
+    return translated
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,9 @@ from typing import Any, Literal, TypeAlias
 from urllib.parse import urljoin
 
 from lxml import etree
+from lxml.html import HTMLParser
 from parsel import Selector
+from parsel.selector import create_root_node
 
 from .values import tidy
 
@@ -35,20 +37,22 @@ class Document:
         self.cache: dict[Any, Any] = {}  # for what is derived from the page, such as its embedded JSON
 
     @cached_property
-    def _selector(self) -> Selector:
-        return Selector(text=self.page.text, type=self.page.format)
-
-    @property
     def root(self) -> Node:
+        if self.page.format == "html":
+            return create_root_node(self.page.text, HTMLParser)
         return self._selector.root
 
     @property
     def format(self) -> str:
-        return self._selector.type
+        return self.page.format or self._selector.type
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(text=self.page.text, type=self.page.format)
 
     @property
     def parsed(self) -> bool:
-        return "_selector" in self.__dict__
+        return "root" in self.__dict__
 
     @cached_property
     def base_url(self) -> str:

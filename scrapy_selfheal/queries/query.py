@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from enum import IntFlag
+from enum import StrEnum
 from typing import Literal, NamedTuple, TypeAlias
 
 _ONLY_READS = re.compile(r"\s*(\.?/*(@[\w:-]+|text\(\))|(string|normalize-space)\(\.?\)|\*?\s*::(text|attr\(.*\)))\s*$")
@@ -33,18 +33,20 @@ def spell(chain: Chain) -> str:
     return ".".join(f"{step.language}({step.expression!r})" for step in chain)
 
 
-class Read(IntFlag):
+class Read(StrEnum):
     """What the spider does with a query's results."""
 
-    FIRST = 1  # get, re_first
-    ALL = 2  # getall, re
-    NODES = 4  # iterates or indexes
-    CHAINED = 8
-    ROWS = 16  # queries its results one by one
-    DROPPED = 32
-    LINKS = 64  # follows the links in its results
-    INDEXED = 128
+    FIRST = "first"  # get, re_first
+    ALL = "all"  # getall, re
+    NODES = "nodes"  # iterates or indexes
+    INDEXED = "indexed"
+    CHAINED = "chained"
+    ROWS = "rows"  # queries its results one by one
+    DROPPED = "dropped"
+    LINKS = "links"  # follows the links in its results
 
+
+AS_TEXT = frozenset({Read.FIRST, Read.ALL})
 
 # How values reach the item unchanged: the first alone, as a list, or joined into one text.
 Use = Literal["first", "list", "joined", "processed"]
@@ -61,7 +63,7 @@ class Origin:
 class Query:
     chain: Chain
     origin: Origin
-    reads: Read = field(default_factory=lambda: Read(0))
+    reads: set[Read] = field(default_factory=set)
     fields: list[str] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)  # those that every traced page bears out
     elements: bool = False  # gives elements, not strings
@@ -69,23 +71,19 @@ class Query:
     asked: int = 0  # traced pages on which it was made
     checked_against_items: bool = False
 
+    def __post_init__(self) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Call after a change of `reads` or `uses`. These are asked on every page, so they aren't properties."""
+        reads = self.reads
+        self.use: Use = self.uses[0] if self.uses else "processed"
+        self.is_rows = Read.ROWS in reads
+        self.links = Read.LINKS in reads
+        self.takes_the_first = reads == {Read.FIRST}
+        self.first_only = not self.is_rows and (self.use == "first" or reads.isdisjoint({Read.ALL, Read.NODES}))
+        self.matters = not reads or not reads <= {Read.CHAINED, Read.DROPPED}  # it does more than lead to others
+
     @property
     def name(self) -> str:
-        return ", ".join(self.fields) or ("rows" if self.is_rows else spell(self.chain))
-
-    @property
-    def is_rows(self) -> bool:
-        return bool(self.reads & Read.ROWS)
-
-    @property
-    def matters(self) -> bool:
-        """False of a query that only leads to others, or picks what to remove."""
-        return bool(self.reads & ~(Read.CHAINED | Read.DROPPED)) or not self.reads
-
-    @property
-    def use(self) -> Use:
-        return self.uses[0] if self.uses else "processed"
-
-    @property
-    def first_only(self) -> bool:
-        return not self.is_rows and (self.use == "first" or not self.reads & (Read.ALL | Read.NODES))
+        return ", ".join(self.fields) or ("rows" if self.is_rows else "links" if self.links else spell(self.chain))

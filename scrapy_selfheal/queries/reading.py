@@ -11,7 +11,7 @@ from lxml import etree
 
 from .nodes import compile_step, values_of
 from .page import Document, Element, Node, is_element
-from .query import Chain, Query, Read
+from .query import Chain, Query
 from .repair import Repairs, answer
 
 Cells: TypeAlias = list[list[str]]  # a query's values in each row, or in the one row that is the document
@@ -41,13 +41,13 @@ class Reader:
         return self.reading
 
     def cells(self, query: Query) -> Cells:
-        links = Read.LINKS in query.reads
+        links = query.links
         if query.is_rows and links:
             return [[(values_of([row], links) or [ROW])[0] for row in rows] for _, rows in self.found(query.chain)]
         if query.is_rows:
             return [[ROW] * len(rows) for _, rows in self.found(query.chain)]
         cells = [values_of(nodes, links) for _, nodes in self.found(query.chain)]
-        if query.reads == Read.FIRST:  # a blank in first place hides the rest from the spider
+        if query.takes_the_first:  # a blank in first place hides the rest from the spider
             return [cell if cell and cell[0] else [] for cell in cells]
         return cells
 

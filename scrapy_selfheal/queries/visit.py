@@ -23,7 +23,7 @@ class Asked:
     """A query as the user's code made it on one page."""
 
     caller: Caller
-    reads: Read = field(default_factory=lambda: Read(0))
+    reads: set[Read] = field(default_factory=set)
     values: set[str] = field(default_factory=set)
     elements: bool = False
     anchors: bool = False
@@ -121,9 +121,9 @@ class Visit:
             asked.elements = True
             asked.anchors = all(is_element(node) and node.tag in ("a", "link") for node in nodes)
 
-    def note_read(self, chain: Chain, read: Read) -> None:
+    def note_read(self, chain: Chain, *reads: Read) -> None:
         if self.recording and chain in self.asked:
-            self.asked[chain].reads |= read
+            self.asked[chain].reads.update(reads)
 
 
 def make_step(language: str, query: str, per_row: bool, like: Selector, arguments: dict[str, Any]) -> Step:

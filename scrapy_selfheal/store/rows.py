@@ -27,7 +27,7 @@ def _chain(steps: Iterable[Iterable[Any]]) -> Chain:
 def watch_data(watch: Watch) -> dict[str, Any]:
     return {
         "queries": [
-            {**asdict(query), "reads": int(query.reads), "baseline": asdict(watch.baselines[chain])}
+            {**asdict(query), "reads": sorted(query.reads), "baseline": asdict(watch.baselines[chain])}
             for chain, query in watch.queries.items()
         ],
         "class_names": sorted(watch.markup.names),
@@ -41,7 +41,7 @@ def to_watch(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Watch:
     for entry in data["queries"]:
         chain = _chain(entry.pop("chain"))
         baselines[chain] = Baseline(**entry.pop("baseline"))
-        queries[chain] = Query(chain, Origin(**entry.pop("origin")), Read(entry.pop("reads")), **entry)
+        queries[chain] = Query(chain, Origin(**entry.pop("origin")), set(map(Read, entry.pop("reads"))), **entry)
     known = KnownPages([_to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
     return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(_to_repair, repairs)])
