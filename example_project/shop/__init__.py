@@ -1,0 +1,1 @@
+"""A plant shop on loopback, to crawl and to break."""
