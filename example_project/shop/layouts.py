@@ -75,6 +75,10 @@ def structured(plant: Plant) -> str:
     return frame('<div id="root"></div>', f'<script type="application/ld+json">{json.dumps(product)}</script>')
 
 
+def sold_out(plant: Plant) -> str:
+    return _classic(plant, "<p>Sold out</p>")
+
+
 def sign_in(plant: Plant) -> str:
     return _classic(plant, '<a class="members" href="/sign-in">Sign in for trade prices</a>')
 

@@ -126,7 +126,7 @@ class Healer:
             if page.fate is Fate.REQUEUE and request.meta.get("selfheal_requeued", 0) >= _MOST_REQUEUES:
                 page.fate = Fate.DROP
                 self._escalate(
-                    page.watch, request.url, FieldReport("every field", Diagnosis.BLOCKED, "a page stayed blocked")
+                    page.watch, request.url, FieldReport("the pages", Diagnosis.BLOCKED, "a page stayed blocked")
                 )
                 page.watch.is_blocked = True
             if page.fate in (Fate.REQUEUE, Fate.DROP):

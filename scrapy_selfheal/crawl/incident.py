@@ -30,6 +30,7 @@ from .waiting import sleep
 _BLOCK_RETRIES = 4
 _MOST_ROUNDS = 3  # incidents that one page may sit through
 _CLEARLY_MISSING = 20  # items in a row
+_LIMITS = ", as SELFHEAL_REPEAT_METHODS and the SELFHEAL_*_REQUESTS budgets allow"
 
 
 class Stopped(Exception):
@@ -79,7 +80,7 @@ class Incident:
     def give_up_on_a_block(self, evidence: str) -> None:
         self.watch.is_blocked = True
         self._set_fate_of_challenges(Fate.DROP)
-        self.escalated.append(FieldReport("every field", Diagnosis.BLOCKED, evidence))
+        self.escalated.append(FieldReport("the pages", Diagnosis.BLOCKED, evidence))
 
     def _set_fate_of_challenges(self, fate: Fate) -> None:
         for page in self.held:
@@ -111,6 +112,7 @@ class Incident:
                 # The doubtful come first, as only so many are looked at.
                 [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)],
                 documents,
+                {chain: run.misses for chain, run in self.watch.runs.items()},
                 fixture_tests,
             )
             findings = await run_in_thread(heal, snapshot, self._checkpoint)
@@ -215,4 +217,4 @@ def _why_no_evidence(gathering: Gathering, watch: Watch) -> dict[str, object]:
         return {"diagnosis": Diagnosis.GONE, "evidence": "the known pages are gone"}
     if not len(watch.known):
         return {"evidence": "there is no known page"}
-    return {"evidence": "no known page with this value could be downloaded again, within the limits and methods set"}
+    return {"evidence": "no known page with this value could be downloaded again" + _LIMITS}

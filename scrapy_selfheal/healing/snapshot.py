@@ -33,5 +33,6 @@ class Snapshot:
     signs: Mapping[Chain, Sign]
     pairs: Sequence[Pair]
     held: Sequence[Document] = ()
-    healthy: Sequence[Document] = ()
+    healthy: Sequence[Document] = ()  # oldest first
+    misses: Mapping[Chain, int] = field(default_factory=dict)  # of the latest pages, how many each query missed
     fixture_tests: FixtureTests | None = field(default=None, repr=False)

@@ -90,7 +90,9 @@ class Bench:
     def healthy(self, query: Query, overrides: bool) -> list[Spot]:
         """Only where the recipe would act, which for most is where the query finds nothing."""
         if overrides or query.is_rows or self.snapshot.baselines[query.chain].rate < 1 or rows_of(query.chain):
-            return self._spots(query, list(self.snapshot.healthy[-_HEALTHY_PAGES:]))
+            # An optional field's break passes for healthy at first, so its run of misses is no evidence.
+            before_the_run = self.snapshot.healthy[: -self.snapshot.misses.get(query.chain, 0) or None]
+            return self._spots(query, list(before_the_run[-_HEALTHY_PAGES:]))
         return []
 
     def _spots(self, query: Query, documents: list[Document]) -> list[Spot]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import parsel.selector
 from lxml.html import HTMLParser
@@ -15,6 +15,8 @@ from parsel import Selector, SelectorList
 
 from .query import Read, Step
 from .visit import Place, Visit, make_step
+
+T = TypeVar("T")
 
 # Scrapy's tasks inherit it from one another, so it is weak, and is set anew for each response.
 _current: ContextVar[Callable[[], Visit | None]] = ContextVar("selfheal_visit", default=lambda: None)
@@ -42,11 +44,19 @@ def install() -> None:
     parsel.selector.create_root_node = _sharing_trees(parsel.selector.create_root_node)
 
 
+def _safely(visit: Visit, function: Callable[[Any], T], argument: Any) -> T | None:
+    try:
+        return function(argument)
+    except Exception as error:
+        visit.fault = error
+        return None
+
+
 def _traced_query(language: str, original: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
     def method(self: Selector, query: str, *args: Any, **kwargs: Any) -> Any:
         visit = _current.get()()
-        if visit is None or not visit.tracing or (chain := visit.locate(self)) is None:
+        if visit is None or not visit.tracing or (chain := _safely(visit, visit.locate, self)) is None:
             return original(self, query, *args, **kwargs)
         arguments = {"namespaces": args[0], **kwargs} if args else kwargs
         call = _Call(Place(chain, self.root), self, language, query, bool(chain), arguments)
@@ -58,7 +68,7 @@ def _traced_query(language: str, original: Callable[..., Any]) -> Callable[..., 
 def _traced_attrib(original: property) -> property:
     def attrib(self: Selector) -> Any:
         attributes, visit = original.__get__(self), _current.get()()
-        if visit is None or not visit.tracing or not (chain := visit.locate(self)):
+        if visit is None or not visit.tracing or not (chain := _safely(visit, visit.locate, self)):
             return attributes
         return _Attributes(attributes, visit, Place(chain, self.root), per_row=True)
 
@@ -69,7 +79,7 @@ def _sharing_trees(original: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
     def create_root_node(text: str, parser_cls: type, base_url: str | None = None, *args: Any, **kwargs: Any) -> Any:
         visit = _current.get()()
-        root = visit.lend_tree(text) if visit and parser_cls is HTMLParser else None
+        root = _safely(visit, visit.lend_tree, text) if visit and parser_cls is HTMLParser else None
         if root is None:
             root = original(text, parser_cls, base_url, *args, **kwargs)
         elif base_url:
@@ -175,7 +185,9 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
         )
 
     def is_true(self: Any) -> bool:
-        return len(self) > 0 or bool(self.trace and self.trace[0].leads_to_a_repair(self.trace[1]))
+        return len(self) > 0 or bool(
+            self.trace and _safely(self.trace[0], self.trace[0].leads_to_a_repair, self.trace[1])
+        )
 
     members: dict[str, Any] = {"trace": None, "attrib": property(attrib), "__bool__": is_true, "__getitem__": item}
     members |= {language: chained(language) for language in ("css", "xpath", "jmespath")}

@@ -11,7 +11,7 @@ Kind = Literal["url", "number", "text"]
 
 NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*(?:[.,]\d+)?")
 MONEY = re.compile(r"[$£€¥₹₽₩₺₪₫฿]|\b[A-Z]{3}\b|\b(?:kr|zł|Kč|Ft|lei)\b")
-SEPARATOR = "\0"  # parsers remove it from pages, so it can mark where one piece of text ends
+SEPARATOR = "\0"  # survives folding and is in no page, so a search can't run from one text into the next
 
 _NOT_A_LETTER = re.compile(r"[^\w\0]+")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(chr(code)))

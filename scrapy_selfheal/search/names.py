@@ -35,7 +35,9 @@ class Name(NamedTuple):
 
 
 def css_string(text: str) -> str:
-    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda match: f"\\{ord(match[0]):06x}", text) + '"'
+    # cssselect would read a hex digit after an escaped backslash as the start of a code, so it gets a code itself.
+    quoted = re.sub(r'["\\]', r"\\\g<0>", text)
+    return '"' + re.sub(r"[\x00-\x1f\x7f]|(?<=\\)[\da-fA-F]", lambda match: f"\\{ord(match[0]):x} ", quoted) + '"'
 
 
 def xpath_string(text: str) -> str:

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import settings
+from shop.server import serve
+
+from tests.harness import Project, Site
+
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE"))]:
+    del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def site():
+    site = Site()
+    with serve(site.answer) as site.url:
+        yield site
+
+
+@pytest.fixture
+def project(tmp_path, site):
+    project = Project(tmp_path / "project", site)
+    yield project
+    project.kill_all()

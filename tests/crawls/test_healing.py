@@ -1,0 +1,126 @@
+import re
+import shutil
+import stat
+
+import pytest
+from shop import layouts
+
+
+@pytest.mark.parametrize("layout", ["renamed", "sale", "table", "continental", "structured"])
+def test_a_redesign_mid_crawl_costs_no_item(project, site, layout):
+    site.show(layouts.LAYOUTS[layout], after=30)
+    run = project.crawl()
+    assert run.items == site.items
+    assert run.outcome == "healed"
+    assert run["diagnosis/layout"] == 1
+    assert len(site.requests) <= site.plants + 4 + 20
+
+
+@pytest.mark.parametrize("spider", ["plain", "injected"])
+def test_other_ways_to_extract_are_healed(project, site, spider):
+    site.show(layouts.sale, after=30)
+    run = project.crawl(spider)
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_a_callback_runs_once_for_each_page(project, site):
+    site.show(layouts.sale, after=30)
+    assert project.crawl("plain").stats["callbacks"] == site.plants
+
+
+def test_the_log_tells_the_story(project, site):
+    site.show(layouts.renamed, after=30)
+    run = project.crawl()
+    healed, resumed = run.own_log
+    assert "Healed price (nursery/pages.py:15): css('article.plant span.price::text') is now" in healed
+    assert "plant__cost" in healed
+    assert "known values agree, fixture tests pass" in healed
+    assert re.search(r"Resumed after \d\.\d\d s; pages held: [1-9]", resumed)
+    assert run["paused_seconds"] > 0
+    assert run.events == [["healed", "plants", ["price"]]]
+
+
+@pytest.mark.parametrize("spider", ["plants", "plain", "pruning"])
+def test_a_healthy_crawl_is_quiet(project, site, spider):
+    run = project.crawl(spider, SELFHEAL_CHECK_INTERVAL=0.05)
+    assert run.items == site.items
+    assert run.outcome == "quiet"
+    assert len(site.requests) <= site.plants + 4 + 3
+    assert "[Spidermon]" not in run.log
+    assert [line for line in run.own_log if "Nothing is known" not in line] == []
+
+
+def test_fixtures_heal_a_first_crawl(project, site):
+    site.show(layouts.sale)
+    run = project.crawl()
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_a_selector_that_is_dead_on_its_fixtures_is_healed(project, site):
+    project.edit("nursery/pages.py", "span.price::text", "span.tariff::text")
+    run = project.crawl()
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_an_earlier_crawl_heals_the_next(project, site):
+    shutil.rmtree(project.folder / "fixtures")
+    assert "Nothing is known about this spider yet" in project.crawl().log
+    assert stat.S_IMODE((project.data / "selfheal.db").stat().st_mode) == 0o600
+    site.show(layouts.table)
+    run = project.crawl()
+    assert run.items == site.items
+    assert run.outcome == "healed"
+    assert "Nothing is known" not in run.log
+
+
+def test_a_repair_stays_in_force_until_the_source_is_fixed(project, site):
+    site.show(layouts.renamed)
+    project.crawl()
+    run = project.crawl()
+    assert run.items == site.items
+    assert (run.outcome, run["repairs_in_force"], run["pages_held"]) == ("quiet", 1, 0)
+    assert "A repair is in force for price (nursery/pages.py:15)" in run.log
+
+    project.edit("nursery/pages.py", "span.price::text", "span.plant__cost::text")
+    run = project.crawl()
+    assert run.items == site.items
+    assert (run.outcome, run["repairs_in_force"]) == ("quiet", 0)
+    assert "Retired the repair" in run.log
+
+
+def test_a_repair_that_goes_wrong_on_probation_is_replaced(project, site):
+    def with_a_second_cost(plant):
+        return layouts.renamed(plant).replace("<h1>", '<p><span class="plant__cost">€4.95</span> to send</p><h1>')
+
+    site.plants = 140
+    site.show(lambda plant: (layouts.renamed if site.served < 70 else with_a_second_cost)(plant), after=30)
+    run = project.crawl("plain")
+    assert run.items == site.items
+    assert run["rolled_back"] == 1
+
+
+def test_a_sold_out_run_is_released_as_it_is(project, site):
+    sold_out = {item["code"] for item in site.items[40:60]}
+    site.show(lambda plant: layouts.sold_out(plant) if plant.code in sold_out else layouts.classic(plant))
+    run = project.crawl("plain", CONCURRENT_REQUESTS=1)
+    assert run.items == [item | {"price": None} if item["code"] in sold_out else item for item in site.items]
+    assert run.outcome == "quiet"
+    assert run["diagnosis/absent"] >= 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"TWISTED_REACTOR": "twisted.internet.selectreactor.SelectReactor", "FORCE_CRAWLER_PROCESS": True},
+        {"TWISTED_REACTOR_ENABLED": False},
+    ],
+    ids=["another reactor", "no reactor"],
+)
+def test_it_heals_under_any_reactor(project, site, settings):
+    site.show(layouts.sale, after=30)
+    run = project.crawl("plain", ADDONS={"scrapy_selfheal.Addon": 400}, **settings)
+    assert run.items == site.items
+    assert run.outcome == "healed"

@@ -1,0 +1,92 @@
+"""Components that a test's crawl loads, as a user's own would be."""
+
+import json
+from pathlib import Path
+
+from scrapy import signals
+from spidermon import Monitor, MonitorSuite
+from spidermon.core.actions import Action
+
+import scrapy_selfheal.signals
+from scrapy_selfheal import PauseForHealing
+
+EVENTS = []
+
+
+class Recorder:
+    @classmethod
+    def from_crawler(cls, crawler):
+        self = cls()
+        self.stats = crawler.stats
+        crawler.signals.connect(self.dump, signals.engine_stopped)
+        crawler.signals.connect(self.healed, scrapy_selfheal.signals.healed)
+        crawler.signals.connect(self.escalated, scrapy_selfheal.signals.escalated)
+        return self
+
+    def healed(self, report, spider):
+        EVENTS.append(["healed", spider.name, [field.name for field in report.healed]])
+
+    def escalated(self, report, spider):
+        EVENTS.append(["escalated", spider.name, [field.name for field in report.escalated]])
+
+    def dump(self):
+        Path("recorded.json").write_text(json.dumps([self.stats.get_stats(), EVENTS], default=str))
+
+
+class Notify(Action):
+    def run_action(self):
+        EVENTS.append(["notified", str(self.data.selfheal), len(self.result.monitors_failed_results)])
+
+
+class Ticks(Monitor):
+    def test_tick(self):
+        EVENTS.append(["tick"])
+
+
+class OtherSuite(MonitorSuite):
+    monitors = [Ticks]
+
+
+class EveryItemHasALatinName(Monitor):
+    def test_coverage(self):
+        stats = self.data.stats
+        self.assertEqual(stats.get("with_latin_name", 0), stats.get("item_scraped_count", 0))
+
+
+class OwnSuite(MonitorSuite):
+    monitors = [EveryItemHasALatinName]
+    monitors_failed_actions = [PauseForHealing]
+
+
+class SignsRequests:
+    def process_request(self, request):
+        request.headers["X-Signed"] = "yes"
+
+
+class BreaksTheAddon:
+    """Makes one of the add-on's functions raise, from the given call on."""
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        from pkgutil import resolve_name
+
+        owner, name, first_failure = crawler.settings["BREAK"]
+        original, calls = getattr(resolve_name(owner), name), []
+
+        def broken(*args, **kwargs):
+            calls.append(1)
+            if len(calls) >= first_failure:
+                raise RuntimeError("a planted fault")
+            return original(*args, **kwargs)
+
+        setattr(resolve_name(owner), name, broken)
+        return cls()
+
+
+class NeverHolds:
+    """Leaves the periodic tick as the only way to notice a break."""
+
+    def __init__(self):
+        from scrapy_selfheal.detect.watch import Watch
+
+        Watch.suspect = lambda *_: {}

@@ -1,0 +1,54 @@
+"""Heals pages in memory, with no crawler: the pure layers as a crawl drives them."""
+
+from parsel import Selector
+
+from scrapy_selfheal.detect.watch import Watch
+from scrapy_selfheal.evidence.known import Address, KnownPage
+from scrapy_selfheal.healing.heal import heal
+from scrapy_selfheal.healing.snapshot import Pair, Snapshot
+from scrapy_selfheal.queries.hooks import visiting
+from scrapy_selfheal.queries.page import Document, Page
+from scrapy_selfheal.queries.visit import Visit
+
+
+def document(text, number=0):
+    return Document(Page(f"http://shop.test/{number}", text, "json" if text[0] in "{[" else "html"))
+
+
+def run(extract, page, repairs=None, recording=False):
+    """`extract` takes a Selector, and gives an item or a list of them."""
+    with visiting(Visit(page, repairs or {}, recording=recording, spider_module=__name__)) as visit:
+        result = extract(Selector(text=page.page.text, type=page.page.format))
+    assert visit.fault is None
+    return result, visit
+
+
+def learn(extract, pages):
+    watch = Watch("parse", "shop.test")
+    for number, text in enumerate(pages):
+        for _ in range(2):  # an expression that is no literal is trusted from its second use
+            result, visit = run(extract, document(text, number), recording=True)
+            page = document(text, number)
+            values = watch.absorb(visit.asked, page, result if isinstance(result, list) else [result]).values
+        watch.learn(values)
+        watch.known.offer(KnownPage.of(Address(page.page.url), page.page, values, number))
+    return watch
+
+
+def snapshot_of(extract, before, after):
+    """The first pages of `after` are those of `before`; the rest are held, and have never been seen."""
+    watch = learn(extract, before)
+    documents = [document(text, number) for number, text in enumerate(after)]
+    pairs = [Pair(known, page) for page in documents if (known := watch.known.get(Address(page.page.url)))]
+    signs = {chain: sign for page in documents for chain, sign in watch.suspect(page, watch.read(page)).items()}
+    return Snapshot(watch.checked, watch.baselines, {}, signs, pairs, documents[len(before) :])
+
+
+def repairs_of(findings):
+    return {finding.query.chain: [finding.repair] for finding in findings if finding.repair}
+
+
+def healed(extract, before, after):
+    """What the spider gets from each page of `after`, once all that can be proved is repaired."""
+    repairs = repairs_of(heal(snapshot_of(extract, before, after)))
+    return [run(extract, document(text, number), repairs)[0] for number, text in enumerate(after)]

@@ -1,0 +1,103 @@
+from decimal import Decimal
+from html import escape
+
+from hypothesis import given
+from hypothesis import strategies as st
+from parsel import Selector
+
+from scrapy_selfheal.crawl.pages import Ring
+from scrapy_selfheal.healing.escalation import code
+from scrapy_selfheal.queries.page import Page
+from scrapy_selfheal.queries.recipe import InvalidRecipe, Recipe
+from scrapy_selfheal.queries.transforms import ARGUMENTS, format_amount, parse_amount
+from scrapy_selfheal.search.names import css_string, xpath_string
+from tests.units.bench import document, run
+
+printable = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20)
+
+
+@given(printable)
+def test_page_text_stays_text_in_a_selector(text):
+    page = Selector(text=f'<b title="{escape(text)}">it</b><b title="{escape(text)}x">other</b>')
+    assert page.css(f"b[title={css_string(text)}]::text").getall() == ["it"]
+    assert page.xpath(f"//b[@title={xpath_string(text)}]/text()").getall() == ["it"]
+
+
+@given(st.text())
+def test_page_text_stays_text_in_markdown(text):
+    span = code(text)
+    fence = span[: len(span) - len(span.lstrip("`"))]
+    assert span.isprintable()
+    assert fence not in span[len(fence) : -len(fence)]
+
+
+@given(st.integers(0, 10**10), st.sampled_from(["1,234.00", "1.234,00", "1 234,00", "1234.00", "1'234.00"]))
+def test_an_amount_survives_any_format(cents, example):
+    amount = Decimal(cents) / 100
+    assert parse_amount(format_amount(amount, example), example[-3]) == amount
+
+
+@given(st.lists(st.integers(0, 3000)), st.integers(0, 10))
+def test_the_ring_keeps_its_bounds_and_the_latest_pages(sizes, most):
+    ring, pages = Ring(most, 5000), [Page(str(number), "x" * size) for number, size in enumerate(sizes)]
+    for page in pages:
+        ring.add(None, page)
+    kept = ring.of(None)
+    assert len(kept) <= most
+    assert sum(len(page.text) for page in kept) <= 5000
+    assert kept == pages[len(pages) - len(kept) :]
+    assert kept or not (pages and most)
+
+
+junk = st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.lists(st.text(max_size=3), max_size=2)
+transforms = st.lists(
+    st.builds(lambda name, rest: [name, *rest], st.sampled_from(list(ARGUMENTS)), st.lists(printable))
+)
+recipes = st.fixed_dictionaries(
+    {
+        "language": st.sampled_from(["css", "xpath", "jmespath"]) | junk,
+        "selector": st.sampled_from(["p", "//p", "a.b", "p::text", "count(//p)", "//p[f()]", "length(@)"]) | junk,
+    },
+    optional={
+        "read": st.sampled_from(["text", "node", "@id", "own-text"]) | junk,
+        "source": st.just("json-ld") | junk,
+        "transforms": transforms | junk,
+        "first": junk,
+    },
+)
+
+
+@given(recipes)
+def test_any_data_is_refused_as_a_recipe_or_runs(data):
+    try:
+        recipe = Recipe.from_data(data)
+    except InvalidRecipe as error:
+        assert str(error)
+    else:
+        page = document('<p id="a">1,5 kg</p><script type="application/ld+json">{"@type": "T"}</script>')
+        assert isinstance(recipe.run(page.root, page), list)
+        assert hash(recipe) == hash(Recipe.from_data(data))
+
+
+markup = st.recursive(
+    st.sampled_from(["a", " ", "12", "<br>", "<!--c-->"]),
+    lambda inner: st.builds(
+        lambda tag, name, parts: f'<{tag} class="{name}">{"".join(parts)}</{tag}>',
+        st.sampled_from(["div", "p", "a"]),
+        st.sampled_from("xy"),
+        st.lists(inner, max_size=3),
+    ),
+)
+
+
+@given(markup)
+def test_tracing_changes_nothing_that_a_callback_sees(body):
+    def extract(page):
+        rows = page.css(".x")
+        seen = [bool(rows), len(rows), rows[1:].getall(), rows.attrib, rows.xpath("text()").getall(), rows.re(r"\d")]
+        seen += [[row.css("a::text").get(), dict(row.attrib), row.attrib.get("id", "none")] for row in rows]
+        page.css("p.y").drop()
+        return [*seen, page.css("::text").getall()]
+
+    text = f"<body>{body}</body>"
+    assert run(extract, document(text), recording=True)[0] == extract(Selector(text=text))
