@@ -5,6 +5,7 @@ from hypothesis import settings
 from shop.server import serve
 
 from tests.harness import Project, Site
+from tests.messages_api import KEY, MessagesApi
 
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE"))]:
@@ -26,3 +27,14 @@ def project(tmp_path, site):
     project = Project(tmp_path / "project", site)
     yield project
     project.kill_all()
+
+
+@pytest.fixture
+def api(monkeypatch, tmp_path):
+    api = MessagesApi()
+    with serve(api.answer) as url:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "no profile"))
+        yield api
+    assert api.problems == []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from scrapy import Request
 
 from ..detect.blocks import is_a_challenge
-from ..detect.diagnosis import Change, change_on_page
+from ..detect.diagnosis import Change, Diagnosis, change_on_page
 from ..detect.suspicion import Sign
 from ..detect.watch import Signs, Watch
 from ..evidence.known import Address, KnownPage, most_telling_first
@@ -42,7 +42,7 @@ class Gathering:
         self.statuses: list[int] = []  # of the known pages that were no use
         self.challenged = False
 
-    async def gather(self, slow: bool) -> None:
+    async def gather(self) -> None:
         self.take_held_pages()
         for _ in range(_DEAD_ENDS):
             if self._changed or self._speaks_to(self._signs) or not self._has_more():
@@ -51,7 +51,7 @@ class Gathering:
         if not self._changed:
             await self._look_for_a_second_layout()
         if self._changed:
-            wanted = _ENOUGH_PAIRS_WHEN_SLOW if slow else _ENOUGH_PAIRS
+            wanted = _ENOUGH_PAIRS_WHEN_SLOW if self._refetcher.is_slow else _ENOUGH_PAIRS
             self.take_held_pages()
             await self._ask_known(wanted - len(self.pairs))
             await self._cover_every_query()
@@ -173,6 +173,17 @@ class Gathering:
         is_asked_about = Sign.DOUBT in signs or (Sign.FIELD in signs and Change.DRIFTED in changes)
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)
+
+    def why_there_is_no_evidence(self) -> tuple[Diagnosis, str]:
+        statuses = set(self.statuses)
+        if self.challenged or statuses & {401, 403, 429}:
+            return Diagnosis.BLOCKED, "the site refused the known pages"
+        if statuses and statuses <= {404, 410}:
+            return Diagnosis.GONE, "the known pages are gone"
+        if not len(self._watch.known):
+            return Diagnosis.UNKNOWN, "there is no known page"
+        limits = "SELFHEAL_REPEAT_METHODS and the SELFHEAL_*_REQUESTS budgets"
+        return Diagnosis.UNKNOWN, f"no known page with this value could be downloaded again, within {limits}"
 
     @property
     def shows_a_change(self) -> bool:

@@ -20,13 +20,15 @@ from ..detect.diagnosis import Diagnosis
 from ..detect.fills import is_blank
 from ..detect.watch import Watch
 from ..healing.outcome import Finding
-from ..healing.report import FieldReport, Report, mask, where
+from ..healing.report import FieldReport, Report, where
+from ..healing.secrets import Secrets, mask
 from ..queries import hooks
 from ..queries.query import Chain
 from .incidents import Incidents
 from .inspection import Fate, Inspection
 from .memory import Memory
 from .monitors import outcome_suite, run_tripwire, spidermon_ticks
+from .outsiders import LiveBridge
 from .pages import Ring, page_of
 from .private import is_unscheduled
 from .settings import Options, SettingError
@@ -62,6 +64,7 @@ class Healer:
     def from_crawler(cls, crawler: Crawler) -> Self:
         healer = cls(crawler)
         hooks.install()
+        crawler.selfheal = LiveBridge(healer.incidents)  # type: ignore[attr-defined]
         crawler.signals.connect(healer._opened, signals.spider_opened)
         crawler.signals.connect(healer._idle, signals.spider_idle)
         crawler.signals.connect(healer._closed, signals.spider_closed)
@@ -90,7 +93,7 @@ class Healer:
         watch = page and await self._memory.watch_for(request)
         if not page or not watch:
             return Fate.PASS
-        inspection = Inspection(watch, request, page, cached="cached" in response.flags)
+        inspection = Inspection(watch, request, response, page)
         inspection.check()
         if inspection.signs or inspection.is_challenge:
             if not self.options.heals:
@@ -195,9 +198,11 @@ class Healer:
                 logger.warning("Rolled back the repair %s: it failed its probation.", entry.repair.recipe)
 
     def _escalate(self, watch: Watch, url: str, broken: FieldReport) -> None:
-        urls = [mask(url)] if url else []
-        report = Report(self._memory.spider_name, watch.callback, watch.site, time.time(), [], [broken], urls)
-        self.incidents.publish(watch, report)
+        report = Report(
+            self._memory.spider_name, watch.callback, watch.site, time.time(), [], [broken], [url] * bool(url)
+        )
+        self._crawler.stats.inc_value(f"selfheal/diagnosis/{broken.diagnosis}")
+        self.incidents.publish(watch, report.without(Secrets()))
 
     def _opened(self) -> None:
         try:

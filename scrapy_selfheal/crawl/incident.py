@@ -2,57 +2,107 @@
 
 from __future__ import annotations
 
+import logging
 import time
-import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from scrapy import Request
 from scrapy.utils.asyncio import run_in_thread
 
 from ..detect.blocks import is_a_challenge
 from ..detect.diagnosis import Diagnosis
-from ..detect.probation import InForce
 from ..detect.suspicion import Sign
 from ..detect.watch import Signs, Watch
-from ..healing.heal import heal
+from ..healing.bridge import Bridge
+from ..healing.heal import Healing
+from ..healing.journal import Journal
 from ..healing.outcome import Finding
-from ..healing.report import FieldReport, mask
-from ..healing.snapshot import FixtureTests, Snapshot
-from ..queries.page import Document, Page
+from ..healing.report import FieldReport, Report, new_id
+from ..healing.secrets import Secrets
+from ..healing.snapshot import Snapshot
+from ..queries.page import Document
 from ..queries.query import Chain
+from ..store import incidents as stored_incidents
+from ..store.cases import Case
+from .credentials import secrets_of
 from .gathering import Gathering
 from .inspection import Fate, Inspection
+from .memory import Memory
+from .outsiders import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
+from .pages import Ring
+from .proposers import Proposers
 from .refetch import Refetcher
+from .settings import Options
+from .settlement import Settlement, with_suggestion
 from .waiting import sleep
+
+logger = logging.getLogger("scrapy_selfheal")
 
 _BLOCK_RETRIES = 4
 _MOST_ROUNDS = 3  # incidents that one page may sit through
 _CLEARLY_MISSING = 20  # items in a row
-_LIMITS = ", as SELFHEAL_REPEAT_METHODS and the SELFHEAL_*_REQUESTS budgets allow"
 
 
-class Stopped(Exception):
-    pass
+class Stopped(BaseException):
+    """Not an Exception, so that no proposer swallows it."""
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a crawl's incidents share."""
+
+    options: Options
+    memory: Memory
+    ring: Ring
+    refetcher: Refetcher
+    proposers: Proposers
+    wait_for_stragglers: Callable[[], Awaitable[None]]
 
 
 class Incident:
-    def __init__(self, watch: Watch, like: Request, held: list[Inspection], lapsed_fields: list[str]) -> None:
+    def __init__(self, means: Means, watch: Watch, like: Request, held: list[Inspection], lapsed_fields: list[str]):
         """`held` is live: pages that arrive while the evidence is gathered join it."""
+        self.id = new_id()
         self.watch = watch
         self.held = held
+        self.started = time.monotonic()
+        self.deadline = self.started + means.options.deadline
         self.stopped = False
-        self.diagnoses: set[Diagnosis] = set()
-        self.healed: list[FieldReport] = []
-        self.escalated: list[FieldReport] = []
-        self.rolled_back: list[InForce] = []
+        self.journal = Journal()
+        self.settlement = Settlement(watch, self.id, means.options.mode == "approve")
+        self.open_bridge: Bridge | None = None  # while it waits for help
+        self.has_waited = False
+        self.case: Case | None = None
+        self.brief = ""
+        self._means = means
         self._like = like
         self._lapsed_fields = lapsed_fields
 
     @property
-    def urls(self) -> list[str]:
-        return [mask(page.address.url) for page in self.held[:10]] or [mask(self._like.url)]
+    def secrets(self) -> Secrets:
+        return Secrets.union([secrets_of(self._like), *(page.secrets() for page in self.held)])
+
+    def report(self) -> Report:
+        watch, settlement = self.watch, self.settlement
+        return Report(
+            *(self._means.memory.spider_name, watch.callback, watch.site, time.time()),
+            settlement.healed,
+            settlement.escalated,
+            urls=[page.address.url for page in self.held[:10]] or [self._like.url],
+            pages_held=len(self.held),
+            requests=self._means.refetcher.in_this_incident,
+            paused_seconds=time.monotonic() - self.started,
+            journal=self.journal,
+            id=self.id,
+        )
+
+    async def run(self) -> None:
+        if self.held and self.held[0].is_challenge:
+            await self._wait_out_a_block()
+        else:
+            await self._investigate()
 
     def _suspects(self) -> list[Inspection]:
         return [page for page in self.held if not page.is_challenge]
@@ -65,156 +115,182 @@ class Incident:
             signs |= {chain: sign for chain, sign in page.signs.items() if signs.get(chain) is not Sign.DOUBT}
         return signs
 
-    async def wait_out_a_block(self, refetcher: Refetcher, backoff: float) -> None:
-        self.diagnoses.add(Diagnosis.BLOCKED)
+    async def _wait_out_a_block(self) -> None:
+        refetcher = self._means.refetcher
+        self.settlement.diagnoses.add(Diagnosis.BLOCKED)
         address = next(page.address for page in self.held if page.is_challenge)
         tries = _BLOCK_RETRIES if refetcher.may_repeat(address) else 0
         for attempt in range(tries):
-            await sleep(backoff * 2**attempt)
+            await sleep(self._means.options.block_backoff * 2**attempt)
             document = (await refetcher.download(address, self._like)).document
             if document and not is_a_challenge(document):
                 self._set_fate_of_challenges(Fate.REQUEUE)
                 return
-        self.give_up_on_a_block(f"the site serves a challenge page, and still did after {tries} more tries")
+        self._give_up_on_a_block(f"the site serves a challenge page, and still did after {tries} more tries")
 
-    def give_up_on_a_block(self, evidence: str) -> None:
+    def _give_up_on_a_block(self, evidence: str) -> None:
         self.watch.is_blocked = True
         self._set_fate_of_challenges(Fate.DROP)
-        self.escalated.append(FieldReport("the pages", Diagnosis.BLOCKED, evidence))
+        self.settlement.escalate("the pages", Diagnosis.BLOCKED, evidence)
 
     def _set_fate_of_challenges(self, fate: Fate) -> None:
         for page in self.held:
             if page.is_challenge:
                 page.fate = fate
 
-    async def investigate(
-        self,
-        refetcher: Refetcher,
-        healthy: list[Page],
-        fixture_tests: FixtureTests | None,
-        slow: bool,
-        wait_for_stragglers: Callable[[], Awaitable[None]],
-    ) -> None:
-        gathering = Gathering(self.watch, self._signs(), self._suspects, self._like, refetcher)
-        await gathering.gather(slow)
+    async def _investigate(self) -> None:
+        means, signs = self._means, self._signs()
+        for chain, sign in signs.items():
+            self.journal.note("watch", f"the query for {self.watch.queries[chain].name} {sign}")
+        gathering = Gathering(self.watch, signs, self._suspects, self._like, means.refetcher)
+        await gathering.gather()
         if gathering.shows_a_change:
-            await wait_for_stragglers()
+            await means.wait_for_stragglers()
         gathering.take_held_pages()
-        documents = [Document(page) for page in healthy]
+        healthy = [Document(page) for page in means.ring.of(self.watch)]
         while True:
-            judged, signs = self._suspects(), self._signs()
-            snapshot = Snapshot(
-                deepcopy([query for query in self.watch.checked if query.chain not in self.watch.given_up]),
-                deepcopy(self.watch.baselines),
-                self.watch.repairs,
-                signs,
-                tuple(gathering.pairs),
-                # The doubtful come first, as only so many are looked at.
-                [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)],
-                documents,
-                {chain: run.misses for chain, run in self.watch.runs.items()},
-                fixture_tests,
+            judged = self._suspects()
+            self.journal.note(
+                "watch", f"has {len(gathering.pairs)} known pages as they are now, and {len(judged)} held"
             )
-            findings = await run_in_thread(heal, snapshot, self._checkpoint)
-            self._checkpoint()
-            if not any(finding.needs_a_person for finding in findings) or not await gathering.gather_the_rest():
+            healing = await run_in_thread(self._first_round, self._snapshot(gathering, judged, healthy))
+            if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_the_rest():
                 break
-        self._settle(findings, signs, judged, gathering)
+        unexplained = self._unexplained(healing.findings, judged)
+        bridge = None
+        if unexplained or any(finding.needs_a_person for finding in healing.findings):
+            bridge = await self._consult(healing, unexplained)
+        self._checkpoint()
+        for finding in healing.findings:
+            self._settle(finding, healing.snapshot.signs, finding.query.chain in unexplained, gathering, bridge)
+        self._wind_up(healing.findings, judged, gathering)
+
+    def _snapshot(self, gathering: Gathering, judged: list[Inspection], healthy: list[Document]) -> Snapshot:
+        watch = self.watch
+        return Snapshot(
+            deepcopy([query for query in watch.checked if query.chain not in watch.given_up]),
+            deepcopy(watch.baselines),
+            watch.repairs,
+            self._signs(),
+            tuple(gathering.pairs),
+            # The doubtful come first, as only so many are looked at.
+            [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)],
+            healthy,
+            {chain: run.misses for chain, run in watch.runs.items()},
+            self._means.memory.fixture_tests.get(watch),
+        )
+
+    def _first_round(self, snapshot: Snapshot) -> Healing:
+        healing = Healing(snapshot, self._checkpoint)
+        if stored := {e.repair.chain: e.repair.recipe for e in self.watch.in_force if e.status == "proved"}:
+            healing.offer(stored, OUTSIDER)
+        if self._means.proposers.search_goes_first:
+            healing.search()
+        elif not stored:
+            healing.examine()
+        return healing
+
+    def _unexplained(self, findings: list[Finding], judged: list[Inspection]) -> list[Chain]:
+        """The queries that no known page speaks to, but that are clearly broken."""
+        watch = self.watch
+        unknown = [finding.query.chain for finding in findings if finding.diagnosis is Diagnosis.UNKNOWN]
+        if len(unknown) > 1 and any(watch.lacks_most(page.reading.values) for page in judged):
+            return unknown
+        is_a_redesign = any(finding.repair for finding in findings)
+        return [
+            chain
+            for chain in unknown
+            if (is_a_redesign and watch.baselines[chain].rate == 1) or watch.runs[chain].misses >= _CLEARLY_MISSING
+        ]
+
+    async def _consult(self, healing: Healing, unexplained: list[Chain]) -> Bridge:
+        means, secrets = self._means, self.secrets
+
+        def case() -> Case:
+            return Case(healing.snapshot, unexplained, [f.repair for f in healing.findings if f.repair], secrets)
+
+        bridge = await run_in_thread(Bridge, healing, unexplained, secrets, self.journal)
+        await run_in_thread(means.proposers.consult, healing, bridge, self.deadline)
+        if (seconds := means.options.wait_for_help) and bridge.fields:
+            self.deadline = max(self.deadline, time.monotonic()) + seconds + 1
+            broken = [FieldReport.of(finding, self.watch.queries) for finding in bridge.fields.values()]
+            report = replace(self.report(), escalated=broken).without(secrets)
+            means.memory.use(stored_incidents.save, report, "waiting", case())
+            self.has_waited = True
+            logger.warning("Incident %s waits %g s for help with %s.", self.id, seconds, ", ".join(bridge.fields))
+            bridge.hand_to(OUTSIDER, OUTSIDE_ATTEMPTS)
+            self.open_bridge = bridge
+            await wait_for_help(bridge, means.memory, self.id, seconds)
+            self.open_bridge = None
+        self.case = case()
+        self.brief = await run_in_thread(bridge.close)
+        return bridge
 
     def _checkpoint(self) -> None:
         if self.stopped:
             raise Stopped
 
-    def _settle(self, findings: list[Finding], signs: Signs, judged: list[Inspection], gathering: Gathering) -> None:
-        watch = self.watch
-        unknown = [finding for finding in findings if finding.diagnosis is Diagnosis.UNKNOWN]
-        is_clearly_broken = len(unknown) > 1 and any(watch.lacks_most(page.reading.values) for page in judged)
-        for finding in findings:
-            chain = finding.query.chain
-            if finding.repair:
-                self._swap(finding, replaces=signs.get(chain) is Sign.DOUBT)
-            elif finding.needs_a_person:
-                self._give_up(finding)
-            elif finding.diagnosis is Diagnosis.ABSENT:
-                watch.excuse({chain: signs[chain]})
-            elif is_clearly_broken or (findings != unknown and watch.baselines[chain].rate == 1 and self.healed):
-                finding = replace(finding, **_why_no_evidence(gathering, watch))  # type: ignore[arg-type]
-                self._give_up(finding)
-            elif signs[chain] in (Sign.MISSING, Sign.RUN, Sign.STRANGER):
-                watch.undecided.add(chain)
-            self.diagnoses.add(finding.diagnosis)
+    def _settle(
+        self,
+        finding: Finding,
+        signs: Mapping[Chain, Sign],
+        is_unexplained: bool,
+        gathering: Gathering,
+        bridge: Bridge | None,
+    ) -> None:
+        watch, chain = self.watch, finding.query.chain
+        if finding.repair:
+            self.settlement.swap(finding, replaces=signs.get(chain) is Sign.DOUBT)
+        elif finding.needs_a_person or is_unexplained:
+            if is_unexplained:
+                diagnosis, evidence = gathering.why_there_is_no_evidence()
+                finding = replace(finding, diagnosis=diagnosis, evidence=evidence)
+            elif doubts := [page.reading.doubts[chain] for page in self.held if chain in page.reading.doubts]:
+                finding = replace(finding, evidence=f"its repair is left out on some pages, where {doubts[0]}")
+            self.settlement.give_up(with_suggestion(finding, bridge.suggestions if bridge else {}))
+        elif finding.diagnosis is Diagnosis.ABSENT:
+            watch.excuse({chain: signs[chain]})
+        elif signs[chain] in (Sign.MISSING, Sign.RUN, Sign.STRANGER):
+            watch.undecided.add(chain)
+        self.settlement.diagnoses.add(finding.diagnosis)
+
+    def _wind_up(self, findings: list[Finding], judged: list[Inspection], gathering: Gathering) -> None:
+        watch, healed = self.watch, self.settlement.healed
         self._settle_lapsed_fields(findings)
-        if self.healed:
+        if healed:
             watch.has_two_layouts = gathering.shows_two_layouts
             for pair in gathering.pairs:
                 watch.markup.learn(pair.document)
         for page in judged:
             page.incidents += 1
-            if not self.healed or page.incidents >= _MOST_ROUNDS:
+            if not healed or page.incidents >= _MOST_ROUNDS:
                 page.fate = Fate.PASS
 
-    def _swap(self, finding: Finding, replaces: bool) -> None:
-        assert finding.repair
-        if replaces:
-            self._roll_back(finding.query.chain)
-        self.watch.in_force.append(InForce(uuid.uuid4().hex[:12], finding.repair, finding.evidence, time.time()))
-        self.watch.runs.pop(finding.query.chain, None)
-        self.watch.refresh()
-        self.healed.append(FieldReport.of(finding, self.watch.queries))
-
-    def _roll_back(self, chain: Chain) -> None:
-        if entry := self.watch.newest_repair(chain):
-            entry.status = "rolled back"
-            self.rolled_back.append(entry)
-            self.watch.refresh()
-
-    def _give_up(self, finding: Finding) -> None:
-        watch, chain = self.watch, finding.query.chain
-        watch.given_up.add(chain)
-        if finding.proved_wrong:
-            watch.proved_wrong.add(chain)
-            self._roll_back(chain)
-        doubts = [page.reading.doubts[chain] for page in self.held if chain in page.reading.doubts]
-        if doubts:
-            finding = replace(finding, evidence=f"its repair is left out on some pages, where {doubts[0]}")
-        self.escalated.append(FieldReport.of(finding, watch.queries))
-
     def _settle_lapsed_fields(self, findings: list[Finding]) -> None:
-        watch = self.watch
+        watch, settlement = self.watch, self.settlement
         for name in self._lapsed_fields:
             fill = watch.fills.fields[name]
             own = [finding.diagnosis for finding in findings if name in finding.query.fields]
-            is_explained = bool(self.healed or self.escalated) or Diagnosis.ABSENT in own
+            is_explained = bool(settlement.healed or settlement.escalated) or Diagnosis.ABSENT in own
             if not is_explained and (
                 not fill.filled or (fill.filled > fill.items * 0.98 and fill.run.misses >= _CLEARLY_MISSING)
             ):
                 evidence = f"{fill.run.misses} items in a row lack it, and no known value shows where it is"
-                self.escalated.append(FieldReport(name, Diagnosis.UNKNOWN, evidence))
-                self.diagnoses.add(Diagnosis.UNKNOWN)
-            if self.escalated:
+                settlement.escalate(name, Diagnosis.UNKNOWN, evidence)
+            if settlement.escalated:
                 watch.given_up_fields.add(name)
             elif is_explained:
                 watch.fills.excuse(name)
 
-    def run_out_of_time(self, seconds: float) -> None:
-        if any(page.is_challenge for page in self.held) and Diagnosis.BLOCKED in self.diagnoses:
-            self.give_up_on_a_block(f"the site still served a challenge page after {seconds:g} s")
+    def run_out_of_time(self) -> None:
+        seconds = self._means.options.deadline
+        if any(page.is_challenge for page in self.held) and Diagnosis.BLOCKED in self.settlement.diagnoses:
+            self._give_up_on_a_block(f"the site still served a challenge page after {seconds:g} s")
             return
-        self.diagnoses.add(Diagnosis.UNKNOWN)
+        self.case = None
         evidence = f"the deadline of {seconds:g} s passed before anything was proved"
         for chain in self._signs():
-            self._give_up(Finding(self.watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence))
+            self.settlement.give_up(Finding(self.watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence))
         for page in self._suspects():
             page.document = Document(page.document.page)  # the worker may still be reading the first
             page.fate = Fate.PASS
-
-
-def _why_no_evidence(gathering: Gathering, watch: Watch) -> dict[str, object]:
-    statuses = set(gathering.statuses)
-    if gathering.challenged or statuses & {401, 403, 429}:
-        return {"diagnosis": Diagnosis.BLOCKED, "evidence": "the site refused the known pages"}
-    if statuses and statuses <= {404, 410}:
-        return {"diagnosis": Diagnosis.GONE, "evidence": "the known pages are gone"}
-    if not len(watch.known):
-        return {"evidence": "there is no known page"}
-    return {"evidence": "no known page with this value could be downloaded again" + _LIMITS}

@@ -16,10 +16,14 @@ from scrapy.utils.defer import deferred_from_coro
 
 from ..detect.watch import Watch
 from ..healing.report import Report
-from .incident import Incident
+from ..healing.secrets import mask
+from ..store import incidents as stored_incidents
+from ..store.cases import Case
+from .incident import Incident, Means
 from .inspection import Inspection
 from .memory import Memory
 from .pages import Ring
+from .proposers import Proposers
 from .refetch import Refetcher
 from .reporting import Reporter
 from .settings import Options
@@ -34,11 +38,10 @@ _STRAGGLERS_WAIT = 0.05  # for downloads in flight, since each held page is one 
 class Incidents:
     def __init__(self, crawler: Crawler, options: Options, memory: Memory, ring: Ring, on_fault: Callable[[], None]):
         self._crawler = crawler
-        self._options = options
         self._memory = memory
-        self._ring = ring
         self._on_fault = on_fault
         self._refetcher = Refetcher(crawler, options)
+        self._means = Means(options, memory, ring, self._refetcher, Proposers(options), self._wait_for_stragglers)
         self.reporter = Reporter(crawler, options)
         self._held: defaultdict[Watch, list[Inspection]] = defaultdict(list)
         self._lapsed: dict[Watch, list[str]] = {}
@@ -63,37 +66,37 @@ class Incidents:
     def start(self) -> None:
         watch = next((watch for watch, pages in self._held.items() if pages), next(iter(self._lapsed), None))
         if watch and self.current is None:
-            self.current = Incident(watch, self._like.pop(watch), self._held[watch], self._lapsed.pop(watch, []))
+            like, lapsed = self._like.pop(watch), self._lapsed.pop(watch, [])
+            self.current = Incident(self._means, watch, like, self._held[watch], lapsed)
             self._refetcher.in_this_incident = 0
             was_paused = self._crawler.engine.paused
             self._crawler.engine.pause()
-            deferred_from_coro(self._run(self.current, time.monotonic(), was_paused))
+            deferred_from_coro(self._run(self.current, was_paused))
 
-    async def _run(self, incident: Incident, started: float, was_paused: bool) -> None:
+    async def _run(self, incident: Incident, was_paused: bool) -> None:
         try:
-            await self._supervise(incident, started)
+            await self._supervise(incident)
         except Exception:
             self._on_fault()
-        pages_held = len(incident.held)
-        report = self._report(incident, time.monotonic() - started, pages_held)
-        self._release(was_paused)
+        report = incident.report()
         try:
             self._record(incident, report)
         except Exception:
             self._on_fault()
-        if not pages_held:
+        self._release(was_paused)
+        if not report.pages_held:
             await self._wake_the_engine()
 
-    async def _supervise(self, incident: Incident, started: float) -> None:
+    async def _supervise(self, incident: Incident) -> None:
         """Returns when the work ends, the crawl is stopped or the time is up."""
         engine, over, errors = self._crawler.engine, Event(), []
 
         def poll() -> None:
-            if not engine.running or time.monotonic() - started > self._options.deadline:
+            if not engine.running or time.monotonic() > incident.deadline:
                 incident.stopped = True
                 over.set()
 
-        work = deferred_from_coro(self._work(incident))
+        work = deferred_from_coro(incident.run())
         work.addErrback(lambda failure: errors.append(failure.value))
         work.addCallback(lambda _: over.set())
         timer = create_looping_call(poll)
@@ -106,16 +109,7 @@ class Incidents:
             return
         work.cancel()
         if engine.running:
-            incident.run_out_of_time(self._options.deadline)
-
-    async def _work(self, incident: Incident) -> None:
-        if incident.held and incident.held[0].is_challenge:
-            await incident.wait_out_a_block(self._refetcher, self._options.block_backoff)
-            return
-        settings = self._crawler.settings
-        slow = settings.getfloat("DOWNLOAD_DELAY") > 0 or settings.getbool("AUTOTHROTTLE_ENABLED")
-        healthy, tests = self._ring.of(incident.watch), self._memory.fixture_tests.get(incident.watch)
-        await incident.investigate(self._refetcher, healthy, tests, slow, self._wait_for_stragglers)
+            incident.run_out_of_time()
 
     async def _wait_for_stragglers(self) -> None:
         end = time.monotonic() + _STRAGGLERS_WAIT
@@ -132,33 +126,30 @@ class Incidents:
             self._crawler.engine.unpause()
         released.set()
 
-    def _report(self, incident: Incident, seconds: float, pages_held: int) -> Report:
-        watch, requests = incident.watch, self._refetcher.in_this_incident
-        found = (incident.healed, incident.escalated, incident.urls)
-        return Report(
-            self._memory.spider_name, watch.callback, watch.site, time.time(), *found, pages_held, requests, seconds
-        )
-
     def _record(self, incident: Incident, report: Report) -> None:
-        stats = self._crawler.stats
-        stats.set_value(
-            "selfheal/paused_seconds", stats.get_value("selfheal/paused_seconds", 0) + report.paused_seconds
-        )
-        for diagnosis in incident.diagnoses:
-            stats.inc_value(f"selfheal/diagnosis/{diagnosis}")
-        for entry in incident.rolled_back:
+        stats, settlement, journal = self._crawler.stats, incident.settlement, report.journal
+        amounts = {"paused_seconds": report.paused_seconds}
+        if journal.turns:
+            amounts |= {"model/cost": journal.cost, "model/tokens": journal.tokens, "model/turns": journal.turns}
+        amounts |= {f"diagnosis/{diagnosis}": 1 for diagnosis in settlement.diagnoses}
+        for name, amount in amounts.items():
+            stats.set_value(f"selfheal/{name}", stats.get_value(f"selfheal/{name}", 0) + amount)
+        for entry in settlement.rolled_back:
             stats.inc_value("selfheal/rolled_back")
             logger.warning("Rolled back the repair %s.", entry.repair.recipe)
         if report.healed or report.escalated:
-            self.publish(incident.watch, report)
-        else:
-            logger.debug(
-                "Checked %s on %s: %s.", report.callback, report.urls[0], ", ".join(incident.diagnoses) or "stopped"
-            )
+            self.publish(incident.watch, report.without(incident.secrets), incident.case, incident.brief)
+            return
+        if incident.has_waited:
+            self._memory.use(stored_incidents.set_status, incident.id, "open")
+        diagnoses = ", ".join(settlement.diagnoses) or "stopped"
+        logger.debug("Checked %s on %s: %s.", report.callback, mask(report.urls[0]), diagnoses)
 
-    def publish(self, watch: Watch, report: Report) -> None:
-        self._memory.save([watch], report)
-        self.reporter.tell(report)
+    def publish(self, watch: Watch, report: Report, case: Case | None = None, brief: str = "") -> None:
+        self._memory.save([watch])
+        status, case = ("open", case) if report.escalated else ("healed", None)
+        self._memory.use(stored_incidents.save, report, status, case)
+        self.reporter.tell(report, brief)
 
     async def _wake_the_engine(self) -> None:
         """Unpausing only clears a flag. Any finished download makes the engine look at it."""

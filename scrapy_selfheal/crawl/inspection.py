@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import time
+import weakref
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from enum import Enum
 from typing import Any
 
 from scrapy import Request
+from scrapy.http import Response
 
 from ..detect.blocks import is_a_challenge
 from ..detect.watch import Signs, Watch
 from ..evidence.known import KnownPage
+from ..healing.secrets import Secrets
 from ..queries.page import Document, Page
 from ..queries.reading import Reading
 from ..queries.visit import Visit
+from .credentials import secrets_of
 from .pages import address_of
 
 _FIRST_PAGES = 10  # all of them are traced, and then one in
@@ -30,7 +35,9 @@ class Fate(Enum):
 
 
 class Inspection:
-    def __init__(self, watch: Watch, request: Request, page: Page, cached: bool) -> None:
+    def __init__(self, watch: Watch, request: Request, response: Response, page: Page) -> None:
+        self._request = weakref.ref(request)
+        self._reply_headers = response.headers
         self.watch = watch
         self.address = address_of(request)
         self.document = Document(page)
@@ -39,9 +46,13 @@ class Inspection:
         self.is_challenge = False
         self.fate = Fate.CHECK_AGAIN
         self.incidents = 0  # that have judged it
-        self.teaches = not cached
+        self.teaches = "cached" not in response.flags
         self.visit: Visit | None = None
         self._items: list[Mapping[str, Any]] = []
+
+    def secrets(self, with_the_address: bool = True) -> Secrets:
+        request = self._request()
+        return secrets_of(request, self._reply_headers, with_the_address) if request else Secrets()
 
     def check(self) -> None:
         watch = self.watch
@@ -96,7 +107,10 @@ class Inspection:
         if watch.is_settled and _any_filled(values.values()):
             watch.markup.learn(document)
             if watch.known.wants(self.address, values, now := time.time()):
-                watch.known.offer(KnownPage.of(self.address, document.page, values, now))
+                secrets = self.secrets(with_the_address=False)
+                page = replace(document.page, text=secrets.remove(document.page.text))
+                values = {chain: [[*map(secrets.remove, cell)] for cell in cells] for chain, cells in values.items()}
+                watch.known.offer(KnownPage.of(self.address, page, values, now))
 
 
 def _any_filled(results: Collection[list[list[str]]]) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, TypeVar
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -14,16 +15,19 @@ from scrapy.utils.conf import closest_scrapy_cfg
 
 from ..detect.watch import Watch
 from ..evidence.known import Address, KnownPage
-from ..healing.report import Report, where
+from ..healing.report import where
 from ..healing.snapshot import FixtureTests
 from ..queries.page import Document
 from ..queries.query import spell
+from ..store import watches as stored_watches
 from ..store.database import Store, StoreError
 from .pages import callback_of, site_of
 from .settings import Options
 from .waiting import Event
 
 logger = logging.getLogger("scrapy_selfheal")
+
+T = TypeVar("T")
 
 MOST_WATCHES = 500
 _YOUNG = 10  # pages; an older baseline needs no help from fixtures
@@ -52,9 +56,9 @@ class Memory:
     def open(self) -> None:
         try:
             self._store = Store(self._options.folder)
-            self._stored = {(watch.callback, watch.site): watch for watch in self._store.load(self.spider_name)}
-        except (StoreError, OSError) as error:
+        except OSError as error:
             self._lose_the_store(error)
+        self._stored = {(w.callback, w.site): w for w in self.use(stored_watches.load, self.spider_name) or ()}
         for watch in self._stored.values():
             self._announce_repairs(watch)
         if not any(len(watch.known) for watch in self._stored.values()) and not self._has_fixtures():
@@ -84,16 +88,22 @@ class Memory:
     def _has_fixtures(self) -> bool:
         return find_spec("scrapy_poet") is not None and any(self._fixtures.glob("*/*/inputs"))
 
-    def save(self, watches: Iterable[Watch], report: Report | None = None) -> None:
-        worth_saving = [watch for watch in watches if watch.queries or watch.fills.fields or watch.in_force]
-        if self._store and (worth_saving or report):
+    def use(self, function: Callable[..., T], *arguments: Any, write: bool = True) -> T | None:
+        """Runs one of the store's functions. None if there is no store to be had."""
+        if self._store:
             try:
-                self._store.save(self.spider_name, worth_saving, report)
+                with self._store.transaction(write) as db:
+                    return function(db, *arguments)
             except StoreError as error:
                 self._lose_the_store(error)
+        return None
+
+    def save(self, watches: Iterable[Watch]) -> None:
+        if worth_saving := [watch for watch in watches if watch.queries or watch.fills.fields or watch.in_force]:
+            self.use(stored_watches.save, self.spider_name, worth_saving)
 
     def _lose_the_store(self, error: Exception) -> None:
-        place = self._store.path if self._store else "in the project's data folder"
+        place = self._store or "in the project's data folder"
         logger.warning(
             "Can't use the store %s: %s. It is left as it is, and this crawl goes on from memory.", place, error
         )

@@ -31,6 +31,8 @@ class Refetcher:
     def __init__(self, crawler: Crawler, options: Options) -> None:
         self._crawler = crawler
         self._options = options
+        settings = crawler.settings
+        self.is_slow = settings.getfloat("DOWNLOAD_DELAY") > 0 or settings.getbool("AUTOTHROTTLE_ENABLED")
         self.in_this_crawl = 0
         self.in_this_incident = 0
 

@@ -8,7 +8,8 @@ import re
 from scrapy.crawler import Crawler
 
 from .. import signals
-from ..healing.escalation import as_log, as_markdown
+from ..healing.brief import INSTRUCTIONS
+from ..healing.escalation import as_log, as_markdown, fenced
 from ..healing.report import Report
 from ..store.database import make_private
 from .monitors import run_outcome_suite
@@ -22,13 +23,16 @@ class Reporter:
         self._crawler = crawler
         self._options = options
         self.escalations: list[Report] = []
+        self._briefs: list[str] = []
 
-    def tell(self, report: Report) -> None:
+    def tell(self, report: Report, brief: str) -> None:
         crawler = self._crawler
         for healed in report.healed:
-            logger.warning("Healed %s: %s is now %s; %s.", healed.title, healed.old, healed.new, healed.evidence)
+            by = f" Proposed by: {healed.proposer}." * (healed.proposer != "search")
+            logger.warning("Healed %s: %s is now %s; %s.%s", healed.title, healed.old, healed.new, healed.evidence, by)
         if report.escalated:
             self.escalations.append(report)
+            self._briefs += [f"# Incident {report.id}\n\n{fenced(brief)}"] * bool(brief)
             logger.error("%s\n  %s", as_log(report), self._write_escalation(report.spider))
         if report.pages_held or report.requests:
             logger.info(
@@ -51,6 +55,11 @@ class Reporter:
             path = folder / re.sub(r"[^\w.-]|^\.", "_", spider) / "ESCALATION.md"
             make_private(path)
             path.write_text(as_markdown(self.escalations), encoding="utf-8", errors="replace")
+            brief = path.with_name("BRIEF.md")
+            brief.unlink(missing_ok=True)
+            if self._briefs:
+                make_private(brief)
+                brief.write_text("\n\n".join([INSTRUCTIONS, *self._briefs]) + "\n", encoding="utf-8", errors="replace")
         except OSError as error:
             return f"ESCALATION.md could not be written: {error}"
         return f"details: {path}"

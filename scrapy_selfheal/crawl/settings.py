@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import project_data_dir
 
 PREFIX = "SELFHEAL_"
-_MODES = ("heal", "observe", "off")
+_MODES = ("heal", "approve", "observe", "off")
 _ABOVE_ZERO = ("check_interval", "deadline", "block_backoff", "max_page_bytes")
 
 
@@ -38,6 +40,11 @@ class Options:
     max_page_bytes: int = 16 * 2**20
     ring_pages: int = 32
     ring_bytes: int = 8 * 2**20
+    proposers: tuple[Any, ...] = ("search", "model")
+    model: str = ""
+    incident_budget: float = 0.25
+    crawl_budget: float = 1.0
+    wait_for_help: float = 0.0
 
     @classmethod
     def read(cls, settings: BaseSettings) -> Options:
@@ -52,11 +59,16 @@ class Options:
                     values[known[name].name] = _parse(known[name].name, known[name].default, settings[name])
                 except ValueError as error:
                     raise SettingError(f"{name} must be {error}, not {settings[name]!r}") from None
-        return cls(**values)
+        options = cls(**values)
+        if options.model and not all(map(find_spec, ("anthropic", "genai_prices"))):
+            raise SettingError("SELFHEAL_MODEL needs the `model` extra of scrapy-selfheal, which is not installed")
+        if options.proposers == ("model",) and not options.model:
+            raise SettingError("SELFHEAL_PROPOSERS names only the model, and SELFHEAL_MODEL names none")
+        return options
 
     @property
     def heals(self) -> bool:
-        return self.mode == "heal"
+        return self.mode in ("heal", "approve")
 
     @property
     def folder(self) -> Path:
@@ -76,7 +88,7 @@ def _parse(name: str, default: Any, value: Any) -> Any:
         return str(value)
     if isinstance(default, tuple):
         entries = [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-        allowed = (str, type) if name == "actions" else str
+        allowed: Any = (str, Callable) if name in ("actions", "proposers") else str
         if not isinstance(entries, list | tuple | set) or not all(isinstance(entry, allowed) for entry in entries):
             raise ValueError("a list of names")
         return tuple(entry.upper() if name == "repeat_methods" else entry for entry in entries)

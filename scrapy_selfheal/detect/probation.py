@@ -8,7 +8,8 @@ from typing import Literal
 from ..queries.repair import Repair
 
 PROBATION_PAGES = 50
-Status = Literal["active", "rolled back", "retired"]
+# "suggested" waits for a person, "proved" for the next crawl's gate; "rejected" is a person's no.
+Status = Literal["active", "suggested", "proved", "rolled back", "rejected", "retired"]
 
 
 @dataclass(eq=False)
@@ -20,6 +21,11 @@ class InForce:
     status: Status = "active"
     served: int = 0  # pages
     doubted: int = 0
+    field: str = ""
+    where: str = ""
+    proposer: str = "search"
+    incident: str = ""
+    stored_status: Status | None = None
 
     @property
     def on_probation(self) -> bool:

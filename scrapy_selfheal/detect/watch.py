@@ -21,6 +21,7 @@ from .suspicion import Run, Sign, sign_of_a_hit, sign_of_a_miss
 
 MOST_QUERIES = 200
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
+_LIVE = ("active", "suggested", "proved")
 
 Signs = dict[Chain, Sign]
 
@@ -66,7 +67,7 @@ class Watch:
     def follow_the_source(self) -> list[InForce]:
         """Forgets the queries that the code no longer has, and gives the repairs that this retires."""
         self.queries = still_in_the_source(self.queries)
-        retired = [e for e in self.in_force if e.status == "active" and e.repair.chain not in self.queries]
+        retired = [e for e in self.in_force if e.status in _LIVE and e.repair.chain not in self.queries]
         for entry in retired:
             entry.status = "retired"
         self.refresh()

@@ -39,6 +39,7 @@ class Leaf:
 class _Haystack:
     def __init__(self, texts: list[str], glue: str) -> None:
         folded = list(map(fold, texts))
+        self._glue = len(glue)
         self.text = glue.join(folded)
         self.starts = [0, *accumulate(len(piece) + len(glue) for piece in folded)]
 
@@ -53,7 +54,7 @@ class _Haystack:
 
     def pieces(self, needle: str, longest: int) -> list[int]:
         found = dict.fromkeys(map(self.piece_at, islice(self.positions(needle), _MOST_HITS * 10)))
-        return [at for at in found if self.starts[at + 1] - self.starts[at] <= longest + 1][:_MOST_HITS]
+        return [at for at in found if self.starts[at + 1] - self.starts[at] <= longest + self._glue][:_MOST_HITS]
 
 
 class Index:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from ..evidence.task import Proposal, Task
+from ..queries.recipe import Recipe
 from ..queries.repair import Repair, alike
 from .rows import judge_rows
 from .values import judge_values
@@ -31,6 +32,7 @@ class Decision:
     repair: Repair | None = None
     evidence: str = ""
     rejections: list[tuple[Proposal, Rejected]] = field(default_factory=list)
+    witnesses: list[Proof] = field(default_factory=list)  # the best proof, and the rival that it couldn't beat
 
 
 def judge(task: Task, proposal: Proposal) -> Proof:
@@ -47,28 +49,34 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
     voices = [min(same, key=lambda proof: proof.cost) for same in by_source.values()]
     support = {voice: _support(voice, voices) for voice in voices}
     leader = max(voices, key=lambda voice: (support[voice], -voice.cost))
-    best = min((voice for voice in voices if not _part(voice, leader)), key=lambda voice: voice.cost)
+    best = min((voice for voice in voices if not part_ways(voice, leader)), key=lambda voice: voice.cost)
     equals = [proof for proof in proofs if proof is not best and proof.cost <= best.cost + _AS_GOOD]
     opposed = [voice for voice in voices if support[voice] * _CLEAR_LEAD > support[leader]]
     opposed += [proof for proof in equals if proof.proposal.source == best.proposal.source]
-    if rival := next((proof for proof in opposed if _part(best, proof)), None):
+    decision.witnesses = [best]
+    if rival := next((proof for proof in opposed if part_ways(best, proof)), None):
+        decision.witnesses.append(rival)
         reason = f"the equally good {rival.proposal.recipe} gives another value on a held page"
         decision.rejections.append((best.proposal, Rejected(reason, 6)))
         return decision
-    rivals = [proof for proof in equals if not _part(best, proof)]
+    rivals = [proof for proof in equals if not part_ways(best, proof)]
     if best.proposal.fragile and (sturdy := _sturdy_equal(task, best, proofs, unjudged)):
         best, rivals = sturdy, [best]
     decision.evidence = best.evidence
-    decision.repair = Repair(
+    decision.repair = repair_from(task, best.proposal.recipe, [rival.proposal.recipe for rival in rivals[:3]])
+    return decision
+
+
+def repair_from(task: Task, recipe: Recipe, rivals: Sequence[Recipe] = ()) -> Repair:
+    return Repair(
         task.query.chain,
-        best.proposal.recipe,
+        recipe,
         overrides=task.overrides,
         single=task.single,
         links=task.links,
         kind=None if task.query.is_rows else task.baseline.kind,
-        rivals=() if task.query.is_rows else tuple(rival.proposal.recipe for rival in rivals[:3]),
+        rivals=() if task.query.is_rows else tuple(rivals),
     )
-    return decision
 
 
 def _prove(
@@ -105,11 +113,13 @@ def _prove(
 def _support(proof: Proof, voices: list[Proof]) -> float:
     """The weight of the independent places on the page that say what this one says."""
     return sum(
-        math.exp(-voice.cost / 2) for voice in voices if voice is proof or (any(voice.held) and not _part(proof, voice))
+        math.exp(-voice.cost / 2)
+        for voice in voices
+        if voice is proof or (any(voice.held) and not part_ways(proof, voice))
     )
 
 
-def _part(one: Proof, other: Proof) -> bool:
+def part_ways(one: Proof, other: Proof) -> bool:
     pairs = zip(one.held, other.held, strict=True)
     return any(ours and theirs and ours != theirs and not alike(ours, theirs) for ours, theirs in pairs)
 

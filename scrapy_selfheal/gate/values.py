@@ -21,7 +21,7 @@ _EDITED_PENALTY = 0.7  # what looks like an edit may be a caption that the recip
 
 def judge_values(task: Task, proposal: Proposal) -> Proof:
     recipe = proposal.recipe
-    _check_form(task, recipe)
+    check_form(task, recipe)
     agreeing, moved = _check_examples(task, recipe)
     _check_surroundings(task, recipe, list(agreeing))
     _check_strength(task, proposal, list(agreeing), moved)
@@ -47,7 +47,7 @@ def _found(task: Task, recipe: Recipe, spot: Spot) -> list[str]:
     return found[:1] if task.single and len(set(map(fold, found))) == 1 else found
 
 
-def _check_form(task: Task, recipe: Recipe) -> None:
+def check_form(task: Task, recipe: Recipe) -> None:
     if task.query.elements and (recipe.read != "node" or recipe.language == "jmespath"):
         raise Rejected("the old query gave elements, so the recipe must select elements and read `node`")
     if recipe.read == "node" and not task.query.elements and recipe.language != "jmespath":
@@ -139,10 +139,9 @@ def _check_strength(task: Task, proposal: Proposal, agreeing: list[Example], mov
     for name, *arguments in proposal.recipe.transforms:
         if name == "wrap":  # what a recipe adds, it has not found
             values = [value.removeprefix(arguments[0]).removesuffix(arguments[1]) for value in values]
-            if any(map(str.isdigit, "".join(arguments[1:]))) or (
-                kind_of(agreeing[0].known[0]) != "url"
-                and not _is_a_label_or_unit(arguments[0], arguments[1], values[0])
-            ):
+            is_url = kind_of(agreeing[0].known[0]) == "url"
+            has_digits = any(map(str.isdigit, "".join(arguments[is_url:])))
+            if has_digits or not (is_url or _is_a_label_or_unit(arguments[0], arguments[1], values[0])):
                 raise Rejected("it adds text that is part of the value", 3)
     is_constant = len(agreeing) > 1 and len(set(values)) == 1
     needed = _ENOUGH_BITS_IF_CONSTANT if is_constant else _ENOUGH_BITS

@@ -21,6 +21,14 @@ NEXT_STEPS: dict[str, str] = {
 _LONGEST_QUOTE = 300
 
 
+def next_step(broken: FieldReport) -> str:
+    if broken.repair_id:
+        return (
+            f"Check the repair with `scrapy selfheal history`, then run `scrapy selfheal approve {broken.repair_id}`."
+        )
+    return NEXT_STEPS[broken.diagnosis]
+
+
 def code(text: str) -> str:
     """A Markdown code span that no page's text can break out of."""
     text = "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_QUOTE])
@@ -28,15 +36,27 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}" if "`" in text or not text.strip() else f"`{text}`"
 
 
+def fenced(text: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}"
+
+
 def as_markdown(reports: Sequence[Report]) -> str:
     lines = [f"# Spider {code(reports[0].spider)} needs a person"]
     for report in reports:
         time = datetime.fromtimestamp(report.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-        lines += ["", f"## {code(report.callback)} on {code(report.site)}, {time}"]
+        lines += ["", f"## Incident {report.id}: {code(report.callback)} on {code(report.site)}, {time}"]
         for broken in report.escalated:
             lines += _section(broken)
         if report.urls:
             lines += ["", "### Suspect pages", "", *(f"- {code(url)}" for url in report.urls)]
+        if report.journal.entries:
+            lines += [
+                "",
+                "### Journal",
+                "",
+                *(f"- {entry.who}: {code(entry.text)}" for entry in report.journal.entries),
+            ]
         if report.healed:
             lines += ["", "### Healed at the same time", ""]
             lines += [f"- {code(healed.title)}: {code(healed.new or '')}" for healed in report.healed]
@@ -51,9 +71,11 @@ def _section(broken: FieldReport) -> Iterator[str]:
         yield f"- {code(sample.url)} gave {code(repr(sample.known))} and now gives {code(repr(sample.found))}"
     for attempt in broken.attempts:
         yield f"- Tried ({attempt.proposer}) {code(attempt.recipe)}, rejected: {code(attempt.reason)}"
-    if not broken.attempts:
+    if broken.new:
+        yield f"- Waiting for approval ({broken.proposer}): {code(broken.new)}"
+    elif not broken.attempts:
         yield "- Tried: no repair could be proposed"
-    yield from ("", f"**Next:** {NEXT_STEPS[broken.diagnosis]}")
+    yield from ("", f"**Next:** {next_step(broken)}")
 
 
 def as_log(report: Report) -> str:
@@ -62,6 +84,7 @@ def as_log(report: Report) -> str:
         lines.append(f"Could not heal {broken.title}, diagnosis {broken.diagnosis}: {broken.evidence}")
         lines += [f"  query: {broken.old}"] * bool(broken.old)
         lines += [f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[:2]]
-        lines.append(f"  next: {NEXT_STEPS[broken.diagnosis]}")
+        lines.append(f"  next: {next_step(broken)}")
+    lines += [f"  {entry.who}: {entry.text!r}" for entry in report.journal.entries if entry.who != "watch"][-1:]
     lines += [f"  on {', '.join(report.urls[:3])}"] * bool(report.urls)
     return "\n".join(lines)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..detect.diagnosis import Diagnosis
+from ..evidence.task import Task
 from ..queries.query import Query
 from ..queries.repair import Repair
 
@@ -34,6 +35,8 @@ class Finding:
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     proved_wrong: bool = False  # what the query gives is not the field
+    proposer: str = "search"
+    task: Task | None = field(default=None, repr=False)
 
     @property
     def needs_a_person(self) -> bool:

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
+from ..queries.page import is_element
 from ..queries.query import Chain, Query, spell
+from .journal import Entry, Journal
 from .outcome import Attempt, Finding, Sample
-
-_USER_INFO = re.compile(r"(?<=://)[^/@\s]+@")
-_SECRET_PARAMETER = re.compile(
-    r"([?&;][\w.\[\]%-]*(?:key|token|secret|passw|pwd|auth|sig|session|sid|credential|jwt)[\w.\[\]%-]*=)[^&;#\s]+",
-    re.IGNORECASE,
-)
+from .secrets import Secrets
+from .views import surroundings
 
 
-def mask(text: str) -> str:
-    """Hides the credentials that a URL may carry."""
-    return _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("***@", text))
+def new_id() -> str:
+    return uuid.uuid4().hex[:8]
 
 
 def where(query: Query, queries: Mapping[Chain, Query]) -> str:
@@ -39,17 +37,40 @@ class FieldReport:
     evidence: str
     where: str = ""
     old: str = ""
-    new: str | None = None
+    new: str | None = None  # the repair; in an escalation, one that waits for approval
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    proposer: str = ""
+    repair_id: str = ""
+    markup_before: str = ""
+    markup_after: str = ""
 
     @classmethod
-    def of(cls, finding: Finding, queries: Mapping[Chain, Query]) -> FieldReport:
-        query = finding.query
-        samples = [Sample(mask(s.url), [*map(mask, s.known)], [*map(mask, s.found)]) for s in finding.samples]
-        new = str(finding.repair.recipe) if finding.repair else None
-        place, old = where(query, queries), spell(query.chain)
-        return cls(query.name, finding.diagnosis, finding.evidence, place, old, new, finding.attempts, samples)
+    def of(cls, finding: Finding, queries: Mapping[Chain, Query], repair_id: str = "") -> FieldReport:
+        query, repair, task = finding.query, finding.repair, finding.task
+        before = surroundings(task.past.element) if task and task.past.element is not None else ""
+        found = (
+            [n for e in task.broken[:1] for n in repair.recipe.select(e.scope, e.document)] if task and repair else []
+        )
+        return cls(
+            query.name,
+            finding.diagnosis,
+            finding.evidence,
+            where(query, queries),
+            spell(query.chain),
+            str(repair.recipe) if repair else None,
+            finding.attempts,
+            finding.samples,
+            finding.proposer if repair else "",
+            repair_id,
+            before,
+            surroundings(found[0]) if found and is_element(found[0]) else "",
+        )
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> FieldReport:
+        attempts, samples = [Attempt(**a) for a in data["attempts"]], [Sample(**s) for s in data["samples"]]
+        return replace(cls(**data), attempts=attempts, samples=samples)
 
     @property
     def title(self) -> str:
@@ -68,6 +89,18 @@ class Report:
     pages_held: int = 0
     requests: int = 0
     paused_seconds: float = 0
+    journal: Journal = field(default_factory=Journal)
+    delivered: list[str] = field(default_factory=list)  # URLs whose items went out before the break could be known
+    id: str = field(default_factory=new_id)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Report:
+        healed, escalated = ([*map(FieldReport.from_data, data[name])] for name in ("healed", "escalated"))
+        journal = replace(Journal(**data["journal"]), entries=[Entry(**entry) for entry in data["journal"]["entries"]])
+        return replace(cls(**data), healed=healed, escalated=escalated, journal=journal)
+
+    def without(self, secrets: Secrets) -> Report:
+        return self.from_data(secrets.hide_in(asdict(self)))
 
     def __str__(self) -> str:
         lines = [f"Healed {f.title}: {f.old} is now {f.new}; {f.evidence}" for f in self.healed]

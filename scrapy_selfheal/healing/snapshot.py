@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..detect.suspicion import Sign
 from ..evidence.baseline import Baseline
 from ..evidence.known import KnownPage
-from ..queries.page import Document
+from ..queries.page import Document, Page
 from ..queries.query import Chain, Query
 from ..queries.repair import Repairs
 
@@ -36,3 +36,8 @@ class Snapshot:
     healthy: Sequence[Document] = ()  # oldest first
     misses: Mapping[Chain, int] = field(default_factory=dict)  # of the latest pages, how many each query missed
     fixture_tests: FixtureTests | None = field(default=None, repr=False)
+
+    @property
+    def pages(self) -> list[Page]:
+        """Those as they are now, on which a recipe may be run."""
+        return [document.page for document in (*(pair.document for pair in self.pairs), *self.held, *self.healthy)]

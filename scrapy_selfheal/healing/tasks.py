@@ -34,15 +34,16 @@ class Compared:
 class Bench:
     """A snapshot's pages, read under a set of repairs."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, repairs: Repairs) -> None:
         self.snapshot = snapshot
         self._old: dict[KnownPage, Document] = {}
-        self.use(snapshot.repairs)
-
-    def use(self, repairs: Repairs) -> None:
         self.repairs = repairs
         self._readers: dict[Document, Reader] = {}
         self._matches: dict[tuple[Pair, Chain], dict[int, int]] = {}
+
+    def use(self, repairs: Repairs) -> None:
+        if repairs is not self.repairs:
+            self.repairs, self._readers, self._matches = repairs, {}, {}
 
     def reader(self, document: Document) -> Reader:
         if document not in self._readers:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import jmespath
 from cssselect import SelectorError
 from jmespath.exceptions import JMESPathError
 from lxml import etree
@@ -24,6 +25,9 @@ _STRUCK_CLASS = re.compile(r"strike|line-?through|crossed|(?:was|old)[-_]*price|
 _VISIBLE_TEXT = etree.XPath(".//text()[not(parent::script or parent::style)]", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
 _LONGEST_SELECTOR = 500
+_MOST_TRANSFORMS = 6
+_STRINGS = re.compile(r""""[^"]*"|'[^']*'""")
+_READER = re.compile(r"::(?:text|attr)|/(?:text\(\)|@[\w:-]+)\s*$")
 
 
 class InvalidRecipe(ValueError):
@@ -38,6 +42,24 @@ def is_struck(element: Element) -> bool:
         if distance < 2 and _STRUCK_CLASS.search(outer.get("class", "")):
             return True
     return False
+
+
+def _check_selector(language: str, selector: str) -> None:
+    bare = _STRINGS.sub("", selector)
+    if language == "jmespath":
+        if _makes_a_value(jmespath.compile(selector).parsed):
+            raise ValueError("a path may compare with a literal, but not give one")
+    elif _READER.search(bare):
+        raise ValueError("the selector picks elements; `read` says what to take from them")
+    elif language == "xpath" and re.search(r"\bre:", bare):
+        raise ValueError("regular expressions are not allowed, as their time can't be bounded")
+
+
+def _makes_a_value(node: Any) -> bool:
+    if not isinstance(node, dict):
+        return False
+    children = node["children"][:2] if node["type"] == "filter_projection" else node["children"]
+    return node["type"] == "literal" or any(map(_makes_a_value, children))
 
 
 @dataclass(frozen=True)
@@ -61,10 +83,17 @@ class Recipe:
                 raise ValueError("read is text, own-text, text-nodes, node or @attribute")
             if len(recipe.selector) > _LONGEST_SELECTOR:
                 raise ValueError(f"the selector is over {_LONGEST_SELECTOR} characters long")
+            if not all(isinstance(flag, bool) for flag in (recipe.first, recipe.struck)) or not isinstance(
+                recipe.source, str
+            ):
+                raise ValueError("first and struck are true or false, and source is a string")
+            if len(recipe.transforms) > _MOST_TRANSFORMS:
+                raise ValueError(f"there are over {_MOST_TRANSFORMS} transforms")
+            _check_selector(recipe.language, recipe.selector)
             for transform in recipe.transforms:
                 transforms.check(transform)
             compile_step(Step(recipe.language, recipe.selector))
-        except (TypeError, ValueError, SelectorError, etree.XPathError) as error:
+        except (TypeError, ValueError, AttributeError, RecursionError, SelectorError, etree.XPathError) as error:
             raise InvalidRecipe(str(error)) from error
         return recipe
 

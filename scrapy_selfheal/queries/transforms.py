@@ -103,6 +103,8 @@ def check(transform: Transform) -> None:
         raise ValueError(f"an argument of {name} is over {LONGEST_ARGUMENT} characters long")
     if name in ("split", "before_last") and not arguments[0]:
         raise ValueError(f"{name} needs a separator")
+    if name == "join" and any(map(str.isalnum, arguments[0])):
+        raise ValueError("join's separator has no letters or digits")
     if name == "case" and arguments[0] not in ("lower", "upper", "title", "capitalize"):
         raise ValueError("case is lower, upper, title or capitalize")
     if name == "number":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..detect.fills import Fills
@@ -20,16 +20,30 @@ from ..queries.repair import Repair
 Row = Mapping[Any, Any]
 
 
-def _chain(steps: Iterable[Iterable[Any]]) -> Chain:
+def to_chain(steps: Iterable[Iterable[Any]]) -> Chain:
     return tuple(Step(*step) for step in steps)
+
+
+def by_chain(entries: Iterable[tuple[Any, Any]]) -> dict[Chain, Any]:
+    return {to_chain(chain): value for chain, value in entries}
+
+
+def query_data(query: Query, baseline: Baseline) -> dict[str, Any]:
+    return {**asdict(query), "reads": sorted(query.reads), "baseline": asdict(baseline)}
+
+
+def to_queries(entries: Iterable[dict[str, Any]]) -> tuple[dict[Chain, Query], defaultdict[Chain, Baseline]]:
+    queries, baselines = {}, defaultdict[Chain, Baseline](Baseline)
+    for entry in entries:
+        chain = to_chain(entry.pop("chain"))
+        baselines[chain] = Baseline(**entry.pop("baseline"))
+        queries[chain] = Query(chain, Origin(**entry.pop("origin")), set(map(Read, entry.pop("reads"))), **entry)
+    return queries, baselines
 
 
 def watch_data(watch: Watch) -> dict[str, Any]:
     return {
-        "queries": [
-            {**asdict(query), "reads": sorted(query.reads), "baseline": asdict(watch.baselines[chain])}
-            for chain, query in watch.queries.items()
-        ],
+        "queries": [query_data(query, watch.baselines[chain]) for chain, query in watch.queries.items()],
         "class_names": sorted(watch.markup.names),
         "fills": {name: [fill.items, fill.filled] for name, fill in watch.fills.fields.items()},
     }
@@ -37,14 +51,10 @@ def watch_data(watch: Watch) -> dict[str, Any]:
 
 def to_watch(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Watch:
     data = row["data"]
-    queries, baselines = {}, defaultdict[Chain, Baseline](Baseline)
-    for entry in data["queries"]:
-        chain = _chain(entry.pop("chain"))
-        baselines[chain] = Baseline(**entry.pop("baseline"))
-        queries[chain] = Query(chain, Origin(**entry.pop("origin")), set(map(Read, entry.pop("reads"))), **entry)
+    queries, baselines = to_queries(data["queries"])
     known = KnownPages([_to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
-    return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(_to_repair, repairs)])
+    return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(to_entry, repairs)])
 
 
 def page_row(page: KnownPage) -> dict[str, Any]:
@@ -62,23 +72,20 @@ def page_row(page: KnownPage) -> dict[str, Any]:
 def _to_page(row: Row) -> KnownPage:
     data = row["data"]
     address = Address(data["url"], data["method"], row["request_body"], data["content_type"])
-    values = {_chain(chain): cells for chain, cells in data["values"]}
-    return KnownPage(address, values, row["seen"], row["markup"], data["format"])
+    return KnownPage(address, by_chain(data["values"]), row["seen"], row["markup"], data["format"])
 
 
 def repair_row(entry: InForce) -> dict[str, Any]:
-    data = {
-        "repair": asdict(entry.repair),
-        "evidence": entry.evidence,
-        "served": entry.served,
-        "doubted": entry.doubted,
-    }
-    return {"id": entry.id, "status": entry.status, "approved": entry.approved, "data": data}
+    data = asdict(entry)
+    del data["stored_status"]
+    return {name: data.pop(name) for name in ("id", "status", "approved")} | {"data": data}
 
 
-def _to_repair(row: Row) -> InForce:
-    data = row["data"]
-    fields = data.pop("repair")
-    rivals = tuple(map(Recipe.from_data, fields.pop("rivals")))
-    repair = Repair(_chain(fields.pop("chain")), Recipe.from_data(fields.pop("recipe")), rivals=rivals, **fields)
-    return InForce(row["id"], repair, approved=row["approved"], status=row["status"], **data)
+def to_entry(row: Row) -> InForce:
+    data = row["data"] | {"repair": to_repair(row["data"]["repair"])}
+    return InForce(row["id"], approved=row["approved"], status=row["status"], stored_status=row["status"], **data)
+
+
+def to_repair(data: dict[str, Any]) -> Repair:
+    recipe, *rivals = map(Recipe.from_data, (data["recipe"], *data["rivals"]))
+    return replace(Repair(**data), chain=to_chain(data["chain"]), recipe=recipe, rivals=tuple(rivals))

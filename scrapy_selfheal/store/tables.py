@@ -48,8 +48,31 @@ repairs = Table(
 incidents = Table(
     "selfheal_incidents",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", String, primary_key=True),
     Column("spider", String, nullable=False, index=True),
-    Column("time", Float, nullable=False),
+    Column("callback", String, nullable=False),
+    Column("site", String, nullable=False),
+    Column("status", String, nullable=False, index=True),
+    Column("time", Float, nullable=False, index=True),
+    Column("fields", JSON, nullable=False),  # name, source line and diagnosis of each, for listings
     Column("report", JSON, nullable=False),
+)
+
+cases = Table(
+    "selfheal_cases",
+    metadata,
+    Column("id", String, primary_key=True),  # the incident's
+    Column("spider", String, nullable=False),
+    Column("time", Float, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+proposals = Table(
+    "selfheal_proposals",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("incident", String, nullable=False),
+    Column("tool", String, nullable=False),
+    Column("argument", JSON, nullable=False),
+    Column("answer", String),
 )

@@ -4,7 +4,7 @@ from parsel import Selector
 
 from scrapy_selfheal.detect.watch import Watch
 from scrapy_selfheal.evidence.known import Address, KnownPage
-from scrapy_selfheal.healing.heal import heal
+from scrapy_selfheal.healing.heal import Healing
 from scrapy_selfheal.healing.snapshot import Pair, Snapshot
 from scrapy_selfheal.queries.hooks import visiting
 from scrapy_selfheal.queries.page import Document, Page
@@ -50,5 +50,5 @@ def repairs_of(findings):
 
 def healed(extract, before, after):
     """What the spider gets from each page of `after`, once all that can be proved is repaired."""
-    repairs = repairs_of(heal(snapshot_of(extract, before, after)))
+    repairs = repairs_of(Healing(snapshot_of(extract, before, after)).search())
     return [run(extract, document(text, number), repairs)[0] for number, text in enumerate(after)]

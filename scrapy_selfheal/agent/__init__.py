@@ -1,0 +1,1 @@
+"""A model as a proposer. It is imported only when it gets a turn."""

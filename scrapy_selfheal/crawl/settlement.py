@@ -1,0 +1,85 @@
+"""Acts on an incident's findings: swaps repairs in, gives queries up, and says which was which."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..detect.diagnosis import Diagnosis
+from ..detect.probation import InForce, Status
+from ..detect.watch import Watch
+from ..healing.outcome import Finding
+from ..healing.report import FieldReport, new_id, where
+from ..queries.query import Chain
+from ..queries.repair import Repair
+
+
+class Settlement:
+    def __init__(self, watch: Watch, incident_id: str, needs_approval: bool) -> None:
+        self._watch = watch
+        self._incident_id = incident_id
+        self._needs_approval = needs_approval
+        self.diagnoses: set[Diagnosis] = set()
+        self.healed: list[FieldReport] = []
+        self.escalated: list[FieldReport] = []
+        self.rolled_back: list[InForce] = []
+
+    def escalate(self, name: str, diagnosis: Diagnosis, evidence: str) -> None:
+        """For trouble that is no one query's."""
+        self.diagnoses.add(diagnosis)
+        self.escalated.append(FieldReport(name, diagnosis, evidence))
+
+    def swap(self, finding: Finding, replaces: bool) -> None:
+        watch, chain = self._watch, finding.query.chain
+        was_overruled = any(entry.status == "rejected" and entry.repair.chain == chain for entry in watch.in_force)
+        if self._needs_approval or was_overruled:
+            evidence = f"a repair is proved ({finding.evidence}), and waits for approval"
+            self.give_up(replace(finding, evidence=evidence))
+            return
+        if replaces:
+            self._roll_back(chain)
+        entry = self._enter(finding, "active")
+        watch.runs.pop(chain, None)
+        watch.refresh()
+        self.healed.append(FieldReport.of(finding, watch.queries, entry.id))
+
+    def give_up(self, finding: Finding) -> None:
+        """A repair in the finding is stored for a person to approve."""
+        watch, chain = self._watch, finding.query.chain
+        watch.given_up.add(chain)
+        if finding.proved_wrong or (
+            finding.repair and finding.repair.overrides and finding.diagnosis is Diagnosis.LAYOUT
+        ):
+            watch.proved_wrong.add(chain)
+            self._roll_back(chain)
+        repair_id = self._enter(finding, "suggested").id if finding.repair else ""
+        self.diagnoses.add(finding.diagnosis)
+        self.escalated.append(FieldReport.of(finding, watch.queries, repair_id))
+
+    def _enter(self, finding: Finding, status: Status) -> InForce:
+        assert finding.repair
+        watch, query = self._watch, finding.query
+        for earlier in watch.in_force:
+            if earlier.repair.chain == query.chain and earlier.status in ("suggested", "proved"):
+                earlier.status = "retired"
+        entry = InForce(new_id(), finding.repair, finding.evidence, time.time(), status)
+        entry.field, entry.where = query.name, where(query, watch.queries)
+        entry.proposer, entry.incident = finding.proposer, self._incident_id
+        watch.in_force.append(entry)
+        return entry
+
+    def _roll_back(self, chain: Chain) -> None:
+        if entry := self._watch.newest_repair(chain):
+            entry.status = "rolled back"
+            self.rolled_back.append(entry)
+            self._watch.refresh()
+
+
+def with_suggestion(finding: Finding, suggestions: Mapping[Chain, tuple[Repair, str]]) -> Finding:
+    if finding.query.chain not in suggestions:
+        return finding
+    repair, proposer = suggestions[finding.query.chain]
+    return replace(
+        finding, repair=repair, proposer=proposer, evidence=f"{finding.evidence}; a repair is suggested, unproved"
+    )

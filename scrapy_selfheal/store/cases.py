@@ -1,0 +1,70 @@
+"""An incident's evidence, packed so that another process can work on it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ..detect.suspicion import Sign
+from ..evidence.known import Address, KnownPage
+from ..healing.secrets import Secrets
+from ..healing.snapshot import Pair, Snapshot
+from ..queries.page import Document, Page
+from ..queries.query import Chain
+from ..queries.repair import Repair
+from . import rows
+
+_HELD_KEPT = 8
+_HEALTHY_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Case:
+    snapshot: Snapshot
+    unexplained: list[Chain]
+    healed: list[Repair] = field(default_factory=list)
+    secrets: Secrets = field(default_factory=Secrets)  # left out of what is stored
+
+    def to_bytes(self) -> bytes:
+        snapshot = self.snapshot
+
+        def page(page: Page) -> dict[str, Any]:
+            return asdict(replace(page, url=self.secrets.hide(page.url), text=self.secrets.remove(page.text)))
+
+        paired = {pair.document for pair in snapshot.pairs}
+        data = {
+            "queries": [rows.query_data(query, snapshot.baselines[query.chain]) for query in snapshot.queries],
+            "repairs": [asdict(repair) for repairs in snapshot.repairs.values() for repair in repairs],
+            "signs": list(snapshot.signs.items()),
+            "pairs": [
+                [page(p.known.page), list(p.known.values.items()), page(p.document.page)] for p in snapshot.pairs
+            ],
+            "held": [page(document.page) for document in snapshot.held if document not in paired][:_HELD_KEPT],
+            "healthy": [page(document.page) for document in snapshot.healthy[-_HEALTHY_KEPT:]],
+            "misses": list(snapshot.misses.items()),
+            "unexplained": self.unexplained,
+            "healed": [asdict(repair) for repair in self.healed],
+        }
+        return zlib.compress(self.secrets.remove(json.dumps(data)).encode())
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> Case:
+        data = json.loads(zlib.decompress(packed))
+        queries, baselines = rows.to_queries(data["queries"])
+        repairs = defaultdict(list)
+        for repair in map(rows.to_repair, data["repairs"]):
+            repairs[repair.chain].append(repair)
+        pairs = [
+            Pair(KnownPage.of(Address(old["url"]), Page(**old), rows.by_chain(values), 0), Document(Page(**now)))
+            for old, values, now in data["pairs"]
+        ]
+        signs = {chain: Sign(sign) for chain, sign in rows.by_chain(data["signs"]).items()}
+        held, healthy = ([Document(Page(**page)) for page in data[name]] for name in ("held", "healthy"))
+        misses = rows.by_chain(data["misses"])
+        snapshot = Snapshot(list(queries.values()), baselines, dict(repairs), signs, pairs, held, healthy, misses)
+        return cls(
+            snapshot, [rows.to_chain(chain) for chain in data["unexplained"]], [*map(rows.to_repair, data["healed"])]
+        )

@@ -1,0 +1,71 @@
+"""Incidents, and the evidence of those that need a person."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from ..healing.report import Report
+from . import tables
+from .cases import Case
+
+# "waiting": a live crawl is paused for help.
+Status = Literal["healed", "waiting", "open", "closed"]
+
+_MOST_INCIDENTS = 500  # for each spider
+_MOST_CASES = 5
+
+
+@dataclass(frozen=True)
+class Stored:
+    status: Status
+    report: Report
+
+
+def save(db: Connection, report: Report, status: Status, case: Case | None = None) -> None:
+    table, cases = tables.incidents, tables.cases
+    for old in (table, cases):
+        db.execute(delete(old).filter_by(id=report.id))
+    fields = [[f.name, f.where, f.diagnosis] for f in report.escalated or report.healed]
+    key = {"id": report.id, "spider": report.spider, "time": report.time}
+    summary = {"callback": report.callback, "site": report.site, "status": status, "fields": fields}
+    db.execute(insert(table).values(**key, **summary, report=asdict(report)))
+    if case:
+        db.execute(insert(cases).values(**key, data=case.to_bytes()))
+    for pruned, most in ((table, _MOST_INCIDENTS), (cases, _MOST_CASES)):
+        own = pruned.c.spider == report.spider
+        newest = select(pruned.c.id).where(own).order_by(pruned.c.time.desc()).limit(most)
+        db.execute(delete(pruned).where(own, pruned.c.id.not_in(newest)))
+    db.execute(delete(tables.proposals).where(tables.proposals.c.incident.not_in(select(cases.c.id))))
+
+
+def get(db: Connection, id: str) -> Stored | None:
+    row = db.execute(select(tables.incidents).filter_by(id=id)).first()
+    return Stored(row.status, Report.from_data(row.report)) if row else None
+
+
+def latest(
+    db: Connection, spider: str | None = None, statuses: tuple[Status, ...] = (), most: int = 20
+) -> list[Stored]:
+    table = tables.incidents
+    query = select(table.c.status, table.c.report).order_by(table.c.time.desc()).limit(most)
+    query = query.filter_by(spider=spider) if spider else query
+    query = query.where(table.c.status.in_(statuses)) if statuses else query
+    return [Stored(row.status, Report.from_data(row.report)) for row in db.execute(query)]
+
+
+def case_of(db: Connection, id: str) -> Case | None:
+    data = db.scalar(select(tables.cases.c.data).filter_by(id=id))
+    return Case.from_bytes(data) if data else None
+
+
+def close(db: Connection, spider: str, before: float, **which: str) -> None:
+    table = tables.incidents
+    earlier = (table.c.time < before) & table.c.status.in_(("open", "waiting"))
+    db.execute(update(table).filter_by(spider=spider, **which).where(earlier).values(status="closed"))
+
+
+def set_status(db: Connection, id: str, status: Status) -> None:
+    db.execute(update(tables.incidents).filter_by(id=id).values(status=status))
