@@ -56,6 +56,7 @@ class Site:
             self.stalling.set()
             time.sleep(self._stall)
         if section in self.routes:
+            request.number = int(number) if number.isdigit() else 0
             reply = self.routes[section](request)
         elif section == "plant":
             reply = self.look(make_plant(int(number)))
@@ -166,3 +167,11 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < end, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+def never_wrong(items, right_items):
+    """Each value is right or blank, and no item is there twice."""
+    right = {item["code"]: item for item in right_items}
+    coded = [item for item in items if item.get("code")]
+    assert len({item["code"] for item in coded}) == len(coded)
+    return all(value in (right[item["code"]][name], None, []) for item in coded for name, value in item.items())

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from scrapy import Request
 from scrapy.http import Headers
 
+from ..evidence.known import Address
 from ..healing.secrets import Secrets, is_secret_name, secrets_in_query
 
 _PAIR = re.compile(r'([\w.-]+)"?\s*[=:]\s*"?([^\s;&",]+)')
@@ -15,12 +15,12 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=%.]{20}")
 _LONGEST_BODY = 20_000
 
 
-def secrets_of(request: Request, reply: Headers | None = None, with_the_address: bool = True) -> Secrets:
-    """A key in the URL or the body is needed to refetch, so the store keeps it."""
-    values = [*_in_headers(request.headers), *_in_headers(reply or Headers())]
-    if with_the_address:
-        body = request.body[:_LONGEST_BODY].decode("latin-1")
-        values += secrets_in_query(request.url)
+def secrets_in(headers: Iterable[Headers], address: Address | None) -> Secrets:
+    """Leave the address out for what goes to the store: a key in the URL or the body is needed to refetch."""
+    values = [value for own in headers for value in _in_headers(own)]
+    if address:
+        body = address.body[:_LONGEST_BODY].decode("latin-1")
+        values += secrets_in_query(address.url)
         values += [value for name, value in _PAIR.findall(body) if is_secret_name(name)]
     return Secrets(values)
 

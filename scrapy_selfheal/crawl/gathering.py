@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from scrapy import Request
 
-from ..detect.blocks import is_a_challenge
 from ..detect.diagnosis import Change, Diagnosis, change_on_page
+from ..detect.statuses import MISSING, REFUSALS
 from ..detect.suspicion import Sign
+from ..detect.walls import is_a_challenge
 from ..detect.watch import Signs, Watch
 from ..evidence.known import Address, KnownPage, most_telling_first
 from ..healing.snapshot import Pair
@@ -56,6 +57,11 @@ class Gathering:
             await self._ask_known(wanted - len(self.pairs))
             await self._cover_every_query()
 
+    async def are_all_gone(self) -> bool:
+        await self._ask_known(1)
+        await self._ask_known(0 if self.pairs else _DEAD_ENDS - 1)
+        return not self.pairs and self.why_there_is_no_evidence()[0] is Diagnosis.GONE
+
     async def gather_the_rest(self) -> bool:
         """For a second attempt. False if there is nothing more to be had."""
         before = len(self.pairs)
@@ -83,7 +89,7 @@ class Gathering:
 
     async def _look_for_a_second_layout(self) -> None:
         signs = set(self._signs.values())
-        if not self.pairs or not (signs - {Sign.RUN, Sign.FIELD} or self._watch.has_two_layouts):
+        if not self.pairs or not (signs - {Sign.RUN, Sign.FIELD, Sign.SHRUNK} or self._watch.has_two_layouts):
             return
         if self._is_like_a_redesign():
             await gather([self._ask_known(_SECOND_LOOK - 1), self._ask_held(_SECOND_LOOK)])
@@ -170,15 +176,17 @@ class Gathering:
         ]
         self.pairs.append(pair)
         signs = self._signs.values()
-        is_asked_about = Sign.DOUBT in signs or (Sign.FIELD in signs and Change.DRIFTED in changes)
+        is_asked_about = Sign.DOUBT in signs or (
+            Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs)
+        )
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)
 
     def why_there_is_no_evidence(self) -> tuple[Diagnosis, str]:
         statuses = set(self.statuses)
-        if self.challenged or statuses & {401, 403, 429}:
+        if self.challenged or statuses & REFUSALS:
             return Diagnosis.BLOCKED, "the site refused the known pages"
-        if statuses and statuses <= {404, 410}:
+        if statuses and statuses <= MISSING:
             return Diagnosis.GONE, "the known pages are gone"
         if not len(self._watch.known):
             return Diagnosis.UNKNOWN, "there is no known page"

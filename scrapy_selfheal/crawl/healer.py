@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from collections import Counter
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -18,19 +17,20 @@ from scrapy.utils.asyncio import create_looping_call
 
 from ..detect.diagnosis import Diagnosis
 from ..detect.fills import is_blank
-from ..detect.watch import Watch
-from ..healing.outcome import Finding
-from ..healing.report import FieldReport, Report, where
-from ..healing.secrets import Secrets, mask
+from ..detect.statuses import MISSING, REFUSALS
+from ..healing.report import FieldReport
 from ..queries import hooks
-from ..queries.query import Chain
+from .incident import Concern
 from .incidents import Incidents
 from .inspection import Fate, Inspection
+from .keeping import Keeper
 from .memory import Memory
 from .monitors import outcome_suite, run_tripwire, spidermon_ticks
+from .observing import Observer
 from .outsiders import LiveBridge
-from .pages import Ring, page_of
+from .pages import Ring, is_expected_status, page_of
 from .private import is_unscheduled
+from .review import Review
 from .settings import Options, SettingError
 
 logger = logging.getLogger("scrapy_selfheal")
@@ -39,7 +39,7 @@ FINISH_REASON = "selfheal_escalated"
 _SAVE_EVERY = 60  # seconds
 _MOST_REQUEUES = 3
 _MOST_FAULTS = 10
-_UNDECIDED_RUN = 20  # misses in a row that need a person even with no evidence to ask
+_WATCHED_STATUSES = REFUSALS | MISSING
 
 
 class Healer:
@@ -50,12 +50,13 @@ class Healer:
             outcome_suite(crawler, options.actions)
         except Exception as error:
             raise SettingError(f"SELFHEAL_ACTIONS must name Spidermon actions that are set up: {error!r}") from error
-        self._memory = Memory(crawler, options)
+        self.memory = Memory(crawler, options)
         self._ring = Ring(options.ring_pages, options.ring_bytes)
-        self.incidents = Incidents(crawler, options, self._memory, self._ring, self._stand_down)
+        self._keeper = Keeper(self.memory, self._ring)
+        self.incidents = Incidents(crawler, options, self.memory, self._ring, self._keeper, self._stand_down)
+        self.review = Review(crawler, options, self.memory, self.incidents)
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
-        self._last_gap: dict[Watch, Request] = {}
-        self._observed: Counter[tuple[Watch, Chain]] = Counter()
+        self._observer = Observer()
         self._faults = 0
         self._saved = time.monotonic()
         self._timer = create_looping_call(self._tick)
@@ -66,6 +67,7 @@ class Healer:
         hooks.install()
         crawler.selfheal = LiveBridge(healer.incidents)  # type: ignore[attr-defined]
         crawler.signals.connect(healer._opened, signals.spider_opened)
+        crawler.signals.connect(healer._callback_failed, signals.spider_error)
         crawler.signals.connect(healer._idle, signals.spider_idle)
         crawler.signals.connect(healer._closed, signals.spider_closed)
         return healer
@@ -78,45 +80,57 @@ class Healer:
         """Call while handling an exception of our own. The crawl goes on."""
         self._faults += 1
         self._crawler.stats.inc_value("selfheal/errors")
-        ending = "The page goes on unchecked" if self.is_working else "It is off for the rest of this crawl"
+        ending = "The crawl goes on" if self.is_working else "It is off for the rest of this crawl"
         logger.exception("scrapy-selfheal failed inside. %s.", ending)
 
     def _stand_down(self) -> None:
         self._faults = max(self._faults, _MOST_FAULTS - 1)
         self.fault()
 
-    async def screen(self, request: Request, response: Response) -> Fate:
+    async def screen(self, request: Request, response: Response) -> Response | Fate:
         """Checks a response, and holds it while it is suspect."""
-        if not self.is_working or request.callback is NO_CALLBACK or is_unscheduled(self._crawler, request):
-            return Fate.PASS
+        if self._faults >= _MOST_FAULTS or request.callback is NO_CALLBACK or is_unscheduled(self._crawler, request):
+            return response
         page = page_of(response, self.options.max_page_bytes)
-        watch = page and await self._memory.watch_for(request)
-        if not page or not watch:
-            return Fate.PASS
+        watch = (page or response.status in _WATCHED_STATUSES) and await self.memory.watch_for(request)
+        if not watch:
+            return response
+        self.review.like[watch] = request
+        if not page:
+            if not is_expected_status(self._crawler, request, response.status):
+                watch.statuses.note_failure(request.url, response.status, time.monotonic())
+            return response
+        watch.statuses.note_success(request.url)
         inspection = Inspection(watch, request, response, page)
         inspection.check()
         if inspection.signs or inspection.is_challenge:
             if not self.options.heals:
-                self._observe(inspection)
+                self._crawler.stats.inc_value("selfheal/pages_suspect")
+                self._observer.note(inspection)
             elif (fate := await self._hold(inspection, request)) is not Fate.PASS:
                 return fate
-        if inspection.teaches and not inspection.signs and inspection.reading.values and not watch.given_up:
-            self._ring.add(watch, page)
-        if inspection.reading.repaired:
-            self._crawler.stats.inc_value("selfheal/pages_repaired")
-        hooks.make_current(inspection.admit(self._memory.spider_module, self.options.heals))
-        self.inspections[request] = inspection
+        return self._admit(inspection, request, response)
+
+    def _admit(self, page: Inspection, request: Request, response: Response) -> Response:
+        watch = page.watch
+        hooks.make_current(page.admit(self._crawler, request, self.options.heals))
+        self.inspections[request] = page
+        self._keeper.note(page)
+        if page.teaches and not watch.given_up:
+            self._ring.add(watch, page.document.page)
         if watch.undecided or watch.in_force:
-            self._follow_up(watch, request.url, closing=False)
-        return Fate.PASS
+            self.review.follow_up(watch, closing=False)
+        if page.reading.repaired:
+            self._crawler.stats.inc_value("selfheal/pages_repaired")
+        return page.as_the_spider_expects(response) if watch.repairs else response
 
     async def _hold(self, page: Inspection, request: Request) -> Fate:
-        stats = self._crawler.stats
+        stats, watch = self._crawler.stats, page.watch
         stats.inc_value("selfheal/pages_held")
         while (page.signs or page.is_challenge) and self.is_working:
             if not self._crawler.engine.running:
                 return Fate.REQUEUE
-            if page.is_challenge and page.watch.is_blocked:
+            if page.is_challenge and watch.site in self.incidents.blocked_sites:
                 page.fate = Fate.DROP
             else:
                 released = self.incidents.hold(page, request)
@@ -128,10 +142,12 @@ class Healer:
                 await released.wait()
             if page.fate is Fate.REQUEUE and request.meta.get("selfheal_requeued", 0) >= _MOST_REQUEUES:
                 page.fate = Fate.DROP
-                self._escalate(
-                    page.watch, request.url, FieldReport("the pages", Diagnosis.BLOCKED, "a page stayed blocked")
-                )
-                page.watch.is_blocked = True
+                if watch.site not in self.incidents.blocked_sites:
+                    self.incidents.blocked_sites.add(watch.site)
+                    broken = FieldReport("the pages", Diagnosis.BLOCKED, "a page was a challenge page on every try")
+                    self.incidents.raise_concern(watch, request, Concern(reports=[broken]))
+            if page.fate is Fate.DROP and watch.open_incident:
+                self._keeper.keep(watch, watch.open_incident, page.trip, None)
             if page.fate in (Fate.REQUEUE, Fate.DROP):
                 stats.inc_value("selfheal/pages_blocked")
                 request.meta.update(dont_cache=True, selfheal_requeued=request.meta.get("selfheal_requeued", 0) + 1)
@@ -139,74 +155,30 @@ class Healer:
             page.check()
         return Fate.PASS
 
-    def _observe(self, page: Inspection) -> None:
-        self._crawler.stats.inc_value("selfheal/pages_suspect")
-        for chain, sign in page.signs.items():
-            self._observed[page.watch, chain] += 1
-            if self._observed[page.watch, chain] == 1:
-                query = page.watch.queries[chain]
-                place = where(query, page.watch.queries)
-                logger.warning(
-                    "Would hold %s: the query for %s (%s) %s.", mask(page.address.url), query.name, place, sign
-                )
-
-    def note_item(self, page: Inspection, request: Request, item: Any) -> None:
+    def note_item(self, page: Inspection, item: Any) -> None:
         fields = item if type(item) is dict else ItemAdapter(item)
-        required = required_of(item, self.options.required_fields)
-        page.note_item(fields, any(is_blank(fields.get(name)) for name in required))
-        if page.watch.fills.count(fields, required):
-            self._last_gap[page.watch] = request
-
-    def check_items(self, closing: bool = False, eager: bool = False) -> list[str]:
-        """The fields that new items lack, which the next incident will look into."""
-        lapsed = []
-        for watch, request in self._last_gap.items():
-            given_up = watch.given_up_fields.union(
-                *(watch.queries[c].fields for c in watch.given_up if c in watch.queries)
-            )
-            names = watch.fills.take_lapsed(self.options.required_fields, closing, eager)
-            names = [name for name in names if name not in given_up and not watch.is_blocked]
-            if names and self.options.heals:
-                self.incidents.note_lapsed(watch, names, request)
-            elif names:
-                watch.given_up_fields.update(names)
-                logger.warning("Would look into %s: new items lack %s.", watch.callback, ", ".join(names))
-            lapsed += names
-        return lapsed
+        required = self.options.required_fields and required_of(item, self.options.required_fields)
+        if required and any(is_blank(fields.get(name)) for name in required):
+            page.teaches = False
+        page.note_item(fields)
+        page.watch.fills.count(fields, required)
+        self.review.census.count(fields)
 
     def trip(self) -> None:
         if self.is_working and self._crawler.engine.running:
             self.incidents.start()
-            if self.incidents.current is None and self.check_items(eager=True):
+            if self.incidents.current is None and self.review.check_items(eager=True):
                 self.incidents.start()
 
-    def _follow_up(self, watch: Watch, url: str, closing: bool) -> None:
-        """Settles what only a run of pages can show."""
-        for chain in list(watch.undecided):
-            misses = watch.runs[chain].misses
-            if misses >= _UNDECIDED_RUN or (closing and (misses >= 3 or misses == watch.pages)):
-                watch.undecided.discard(chain)
-                watch.given_up.add(chain)
-                evidence = f"it found nothing on {misses} pages in a row, and no known page could be asked"
-                finding = Finding(watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence)
-                self._escalate(watch, url, FieldReport.of(finding, watch.queries))
-        for entry in watch.in_force:
-            if entry.has_failed:
-                entry.status = "rolled back"
-                watch.refresh()
-                self._crawler.stats.inc_value("selfheal/rolled_back")
-                logger.warning("Rolled back the repair %s: it failed its probation.", entry.repair.recipe)
-
-    def _escalate(self, watch: Watch, url: str, broken: FieldReport) -> None:
-        report = Report(
-            self._memory.spider_name, watch.callback, watch.site, time.time(), [], [broken], [url] * bool(url)
-        )
-        self._crawler.stats.inc_value(f"selfheal/diagnosis/{broken.diagnosis}")
-        self.incidents.publish(watch, report.without(Secrets()))
+    def _callback_failed(self, response: Response) -> None:
+        request = getattr(response, "request", None)
+        if page := self.inspections.pop(request, None) if request else None:
+            page.watch.fills.pages.note(page.has_items)
 
     def _opened(self) -> None:
         try:
-            self._memory.open()
+            self.memory.open()
+            self.review.open()
         except Exception:
             self._stand_down()
         self._timer.start(self.options.check_interval, now=False)
@@ -215,30 +187,35 @@ class Healer:
         try:
             if not spidermon_ticks(self._crawler.settings):
                 run_tripwire(self._crawler)
+            self.review.check_statuses(closing=False)
+            self._keeper.save()
             if time.monotonic() - self._saved > _SAVE_EVERY:
                 self._saved = time.monotonic()
-                self._memory.save(self._memory.watches.values())
+                self.memory.save(self.memory.watches.values())
         except Exception:
             self.fault()
 
     def _idle(self) -> None:
-        if self.is_working:
-            self.check_items(closing=True)
-            self.incidents.start()
-            if self.incidents.current:
-                raise DontCloseSpider
-            for watch in self._memory.watches.values():
-                self._follow_up(watch, "", closing=True)
+        try:
+            if self.is_working and not self.incidents.current:
+                self.review.look_back()
+        except Exception:
+            self._stand_down()
+        if self.incidents.current:
+            raise DontCloseSpider
         if self.incidents.reporter.escalations:
             raise CloseSpider(FINISH_REASON)
 
-    def _closed(self) -> None:
+    def _closed(self, reason: str) -> None:
         if self._timer.running:
             self._timer.stop()
-        for (watch, chain), count in self._observed.items():
-            name = watch.queries[chain].name if chain in watch.queries else "a query"
-            logger.info("Observed: %s was suspect on %d of %d pages of %s.", name, count, watch.pages, watch.callback)
-        self._memory.save(self._memory.watches.values())
+        try:
+            self._observer.sum_up()
+            self.memory.save(self.memory.watches.values())
+            self._keeper.save()
+            self.review.close(reason)
+        except Exception:
+            self.fault()
 
 
 def required_of(item: Any, required: tuple[str, ...]) -> tuple[str, ...]:

@@ -6,14 +6,14 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from scrapy import Request
 from scrapy.utils.asyncio import run_in_thread
 
-from ..detect.blocks import is_a_challenge
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
+from ..detect.walls import is_a_challenge
 from ..detect.watch import Signs, Watch
 from ..healing.bridge import Bridge
 from ..healing.heal import Healing
@@ -22,16 +22,20 @@ from ..healing.outcome import Finding
 from ..healing.report import FieldReport, Report, new_id
 from ..healing.secrets import Secrets
 from ..healing.snapshot import Snapshot
-from ..queries.page import Document
+from ..healing.whereabouts import diagnose_untraced
+from ..queries.page import Document, Page
 from ..queries.query import Chain
+from ..queries.reading import Reader
 from ..store import incidents as stored_incidents
 from ..store.cases import Case
-from .credentials import secrets_of
+from .credentials import secrets_in
 from .gathering import Gathering
 from .inspection import Fate, Inspection
+from .keeping import Keeper
 from .memory import Memory
+from .moving import Scout
 from .outsiders import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
-from .pages import Ring
+from .pages import Ring, address_of
 from .proposers import Proposers
 from .refetch import Refetcher
 from .settings import Options
@@ -58,11 +62,29 @@ class Means:
     ring: Ring
     refetcher: Refetcher
     proposers: Proposers
+    keeper: Keeper
+    blocked_sites: set[str]
     wait_for_stragglers: Callable[[], Awaitable[None]]
 
 
+@dataclass
+class Concern:
+    """Trouble that shows in no one page."""
+
+    fields: list[str] = field(default_factory=list)  # that new items lack
+    reports: list[FieldReport] = field(default_factory=list)
+    urls: list[str] = field(default_factory=list)
+    delivered: int = 0  # pages that went out with it
+
+    def add(self, other: Concern) -> None:
+        self.fields += [name for name in other.fields if name not in self.fields]
+        self.reports += other.reports
+        self.urls += other.urls
+        self.delivered = max(self.delivered, other.delivered)
+
+
 class Incident:
-    def __init__(self, means: Means, watch: Watch, like: Request, held: list[Inspection], lapsed_fields: list[str]):
+    def __init__(self, means: Means, watch: Watch, like: Request, held: list[Inspection], concern: Concern) -> None:
         """`held` is live: pages that arrive while the evidence is gathered join it."""
         self.id = new_id()
         self.watch = watch
@@ -78,11 +100,14 @@ class Incident:
         self.brief = ""
         self._means = means
         self._like = like
-        self._lapsed_fields = lapsed_fields
+        self._concern = concern
+        self._delivered: list[str] = []
 
     @property
     def secrets(self) -> Secrets:
-        return Secrets.union([secrets_of(self._like), *(page.secrets() for page in self.held)])
+        return Secrets.union(
+            [secrets_in([self._like.headers], address_of(self._like)), *(page.trip.secrets() for page in self.held)]
+        )
 
     def report(self) -> Report:
         watch, settlement = self.watch, self.settlement
@@ -90,25 +115,47 @@ class Incident:
             *(self._means.memory.spider_name, watch.callback, watch.site, time.time()),
             settlement.healed,
             settlement.escalated,
-            urls=[page.address.url for page in self.held[:10]] or [self._like.url],
+            urls=[page.address.url for page in self.held[:10]]
+            or self._concern.urls
+            or [self._like.url] * self._like.url.startswith("http"),
             pages_held=len(self.held),
             requests=self._means.refetcher.in_this_incident,
             paused_seconds=time.monotonic() - self.started,
             journal=self.journal,
+            delivered=self._delivered,
             id=self.id,
         )
 
     async def run(self) -> None:
+        for broken in self._concern.reports:
+            await self._confirm(broken)
         if self.held and self.held[0].is_challenge:
             await self._wait_out_a_block()
-        else:
+        elif self.held or self._concern.fields:
             await self._investigate()
+        await self._look_for_a_new_address()
+        if self.settlement.escalated:
+            self.watch.open_incident = self.id
+
+    async def _confirm(self, broken: FieldReport) -> None:
+        if broken.diagnosis == Diagnosis.GONE:  # or are they just dead links?
+            if not await Gathering(self.watch, {}, list, self._like, self._means.refetcher).are_all_gone():
+                return
+            broken = replace(broken, evidence=f"{broken.evidence}, and so do the known pages")
+        self.settlement.diagnoses.add(Diagnosis(broken.diagnosis))
+        self.settlement.escalated.append(broken)
+        self._delivered += self._means.keeper.keep_the_latest(self.watch, self.id, self._concern.delivered, bool)
+
+    async def _look_for_a_new_address(self) -> None:
+        is_missing = any(f.diagnosis in (Diagnosis.GONE, Diagnosis.SHORTFALL) for f in self.settlement.escalated)
+        if is_missing and (news := await Scout(self.watch.known, self._like, self._means.refetcher).find()):
+            self.settlement.escalate("the pages", Diagnosis.MOVED, news)
 
     def _suspects(self) -> list[Inspection]:
         return [page for page in self.held if not page.is_challenge]
 
     def _signs(self) -> Signs:
-        lapsed = set(self._lapsed_fields)
+        lapsed = set(self._concern.fields)
         fed = [query for query in self.watch.checked if lapsed & set(query.fields)]
         signs: Signs = {query.chain: Sign.FIELD for query in fed if query.chain not in self.watch.given_up}
         for page in self._suspects():
@@ -129,7 +176,8 @@ class Incident:
         self._give_up_on_a_block(f"the site serves a challenge page, and still did after {tries} more tries")
 
     def _give_up_on_a_block(self, evidence: str) -> None:
-        self.watch.is_blocked = True
+        self._means.blocked_sites.add(self.watch.site)
+        self.watch.open_incident = self.id
         self._set_fate_of_challenges(Fate.DROP)
         self.settlement.escalate("the pages", Diagnosis.BLOCKED, evidence)
 
@@ -147,7 +195,7 @@ class Incident:
         if gathering.shows_a_change:
             await means.wait_for_stragglers()
         gathering.take_held_pages()
-        healthy = [Document(page) for page in means.ring.of(self.watch)]
+        healthy = [Document(page) for page in means.ring.of(self.watch)]  # parsed only if they are read
         while True:
             judged = self._suspects()
             self.journal.note(
@@ -163,7 +211,27 @@ class Incident:
         self._checkpoint()
         for finding in healing.findings:
             self._settle(finding, healing.snapshot.signs, finding.query.chain in unexplained, gathering, bridge)
-        self._wind_up(healing.findings, judged, gathering)
+        untraced = [name for name in self._concern.fields if not self.watch.queries_for(name)]
+        diagnoses = {name: await run_in_thread(diagnose_untraced, name, gathering.pairs) for name in untraced}
+        self._keep_what_went_out(healing, diagnoses)
+        self._settle_lapsed_fields(healing.findings, diagnoses)
+        self._wind_up(judged, gathering)
+
+    def _keep_what_went_out(self, healing: Healing, untraced: Mapping[str, tuple[Diagnosis, str]]) -> None:
+        watch, snapshot = self.watch, healing.snapshot
+        broken = [finding for finding in healing.findings if finding.repair or finding.query.chain in watch.given_up]
+        runs = [snapshot.misses.get(finding.query.chain, 0) for finding in broken]
+        runs += [watch.fills.all[name].run.misses for name, (_, evidence) in untraced.items() if evidence]
+        is_unsure = bool(untraced) or any(snapshot.signs.get(c) not in (None, Sign.MISSING) for c in watch.given_up)
+
+        def differs(page: Page) -> bool:
+            document = Document(page)
+            return (
+                is_unsure
+                or watch.read(document).values != Reader(document, snapshot.repairs).read(watch.checked).values
+            )
+
+        self._delivered += self._means.keeper.keep_the_latest(watch, self.id, max(runs, default=0), differs)
 
     def _snapshot(self, gathering: Gathering, judged: list[Inspection], healthy: list[Document]) -> Snapshot:
         watch = self.watch
@@ -176,9 +244,16 @@ class Incident:
             # The doubtful come first, as only so many are looked at.
             [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)],
             healthy,
-            {chain: run.misses for chain, run in watch.runs.items()},
+            self._runs(),
             self._means.memory.fixture_tests.get(watch),
+            watch.expectations,
+            self._means.options.identity_field,
         )
+
+    def _runs(self) -> dict[Chain, int]:
+        """For each query, how many of the latest pages may have been broken while they passed for healthy."""
+        runs = {chain: max(run.misses, run.small) for chain, run in self.watch.runs.items()}
+        return runs | {chain: self.watch.pages for chain, sign in self._signs().items() if sign is Sign.CHANGED}
 
     def _first_round(self, snapshot: Snapshot) -> Healing:
         healing = Healing(snapshot, self._checkpoint)
@@ -250,13 +325,14 @@ class Incident:
             self.settlement.give_up(with_suggestion(finding, bridge.suggestions if bridge else {}))
         elif finding.diagnosis is Diagnosis.ABSENT:
             watch.excuse({chain: signs[chain]})
-        elif signs[chain] in (Sign.MISSING, Sign.RUN, Sign.STRANGER):
+        elif signs[chain] in (Sign.MISSING, Sign.RUN, Sign.STRANGER, Sign.CHANGED):
             watch.undecided.add(chain)
         self.settlement.diagnoses.add(finding.diagnosis)
 
-    def _wind_up(self, findings: list[Finding], judged: list[Inspection], gathering: Gathering) -> None:
+    def _wind_up(self, judged: list[Inspection], gathering: Gathering) -> None:
         watch, healed = self.watch, self.settlement.healed
-        self._settle_lapsed_fields(findings)
+        if not healed and not self.settlement.escalated and any(page.wall for page in judged):
+            watch.excuse_a_wall()
         if healed:
             watch.has_two_layouts = gathering.shows_two_layouts
             for pair in gathering.pairs:
@@ -266,21 +342,23 @@ class Incident:
             if not healed or page.incidents >= _MOST_ROUNDS:
                 page.fate = Fate.PASS
 
-    def _settle_lapsed_fields(self, findings: list[Finding]) -> None:
+    def _settle_lapsed_fields(self, findings: list[Finding], untraced: Mapping[str, tuple[Diagnosis, str]]) -> None:
         watch, settlement = self.watch, self.settlement
-        for name in self._lapsed_fields:
-            fill = watch.fills.fields[name]
-            own = [finding.diagnosis for finding in findings if name in finding.query.fields]
-            is_explained = bool(settlement.healed or settlement.escalated) or Diagnosis.ABSENT in own
-            if not is_explained and (
-                not fill.filled or (fill.filled > fill.items * 0.98 and fill.run.misses >= _CLEARLY_MISSING)
-            ):
-                evidence = f"{fill.run.misses} items in a row lack it, and no known value shows where it is"
-                settlement.escalate(name, Diagnosis.UNKNOWN, evidence)
-            if settlement.escalated:
-                watch.given_up_fields.add(name)
-            elif is_explained:
+        is_all_explained = bool(settlement.healed or settlement.escalated)
+        for name in self._concern.fields:
+            fill = watch.fills.all[name]
+            diagnosis, evidence = untraced.get(name, (Diagnosis.UNKNOWN, ""))
+            own = [diagnosis, *(finding.diagnosis for finding in findings if name in finding.query.fields)]
+            was_usual = fill.filled > fill.items * 0.98 and fill.run.misses >= _CLEARLY_MISSING
+            if is_all_explained or Diagnosis.ABSENT in own:
+                watch.explained_fields.add(name)
                 watch.fills.excuse(name)
+                continue
+            if not evidence and (not fill.filled or was_usual):
+                evidence = f"it was missing {fill.run.misses} times in a row, and no known value shows where it is"
+            if evidence:
+                settlement.escalate(name, diagnosis, evidence)
+                watch.given_up_fields.add(name)
 
     def run_out_of_time(self) -> None:
         seconds = self._means.options.deadline

@@ -19,8 +19,9 @@ from ..healing.report import Report
 from ..healing.secrets import mask
 from ..store import incidents as stored_incidents
 from ..store.cases import Case
-from .incident import Incident, Means
+from .incident import Concern, Incident, Means
 from .inspection import Inspection
+from .keeping import Keeper
 from .memory import Memory
 from .pages import Ring
 from .proposers import Proposers
@@ -36,15 +37,25 @@ _STRAGGLERS_WAIT = 0.05  # for downloads in flight, since each held page is one 
 
 
 class Incidents:
-    def __init__(self, crawler: Crawler, options: Options, memory: Memory, ring: Ring, on_fault: Callable[[], None]):
+    def __init__(
+        self,
+        crawler: Crawler,
+        options: Options,
+        memory: Memory,
+        ring: Ring,
+        keeper: Keeper,
+        on_fault: Callable[[], None],
+    ):
         self._crawler = crawler
         self._memory = memory
         self._on_fault = on_fault
         self._refetcher = Refetcher(crawler, options)
-        self._means = Means(options, memory, ring, self._refetcher, Proposers(options), self._wait_for_stragglers)
+        self.blocked_sites: set[str] = set()
+        shared = (self._refetcher, Proposers(options), keeper, self.blocked_sites, self._wait_for_stragglers)
+        self._means = Means(options, memory, ring, *shared)
         self.reporter = Reporter(crawler, options)
         self._held: defaultdict[Watch, list[Inspection]] = defaultdict(list)
-        self._lapsed: dict[Watch, list[str]] = {}
+        self._concerns: defaultdict[Watch, Concern] = defaultdict(Concern)
         self._like: dict[Watch, Request] = {}
         self._released = Event()
         self.current: Incident | None = None
@@ -59,15 +70,15 @@ class Incidents:
         self._like.setdefault(page.watch, request)
         return self._released
 
-    def note_lapsed(self, watch: Watch, fields: list[str], like: Request) -> None:
-        self._lapsed[watch] = list(dict.fromkeys([*self._lapsed.get(watch, ()), *fields]))
-        self._like.setdefault(watch, like)
+    def raise_concern(self, watch: Watch, like: Request | None, concern: Concern) -> None:
+        self._concerns[watch].add(concern)
+        self._like.setdefault(watch, like or Request("data:,"))
 
     def start(self) -> None:
-        watch = next((watch for watch, pages in self._held.items() if pages), next(iter(self._lapsed), None))
+        watch = next((watch for watch, pages in self._held.items() if pages), next(iter(self._concerns), None))
         if watch and self.current is None:
-            like, lapsed = self._like.pop(watch), self._lapsed.pop(watch, [])
-            self.current = Incident(self._means, watch, like, self._held[watch], lapsed)
+            like, concern = self._like.pop(watch), self._concerns.pop(watch, Concern())
+            self.current = Incident(self._means, watch, like, self._held[watch], concern)
             self._refetcher.in_this_incident = 0
             was_paused = self._crawler.engine.paused
             self._crawler.engine.pause()
@@ -120,7 +131,7 @@ class Incidents:
     def _release(self, was_paused: bool) -> None:
         released, self._released = self._released, Event()
         self._held = defaultdict(list)
-        self._like = {watch: like for watch, like in self._like.items() if watch in self._lapsed}
+        self._like = {watch: like for watch, like in self._like.items() if watch in self._concerns}
         self.current = None
         if not was_paused:
             self._crawler.engine.unpause()
@@ -138,14 +149,14 @@ class Incidents:
             stats.inc_value("selfheal/rolled_back")
             logger.warning("Rolled back the repair %s.", entry.repair.recipe)
         if report.healed or report.escalated:
-            self.publish(incident.watch, report.without(incident.secrets), incident.case, incident.brief)
+            self._publish(incident.watch, report.without(incident.secrets), incident.case, incident.brief)
             return
         if incident.has_waited:
             self._memory.use(stored_incidents.set_status, incident.id, "open")
         diagnoses = ", ".join(settlement.diagnoses) or "stopped"
-        logger.debug("Checked %s on %s: %s.", report.callback, mask(report.urls[0]), diagnoses)
+        logger.debug("Checked %s on %s: %s.", report.callback, mask(" ".join(report.urls[:1])), diagnoses)
 
-    def publish(self, watch: Watch, report: Report, case: Case | None = None, brief: str = "") -> None:
+    def _publish(self, watch: Watch, report: Report, case: Case | None, brief: str) -> None:
         self._memory.save([watch])
         status, case = ("open", case) if report.escalated else ("healed", None)
         self._memory.use(stored_incidents.save, report, status, case)

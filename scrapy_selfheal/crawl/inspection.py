@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 import time
-import weakref
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
 
-from ..detect.blocks import is_a_challenge
+from ..detect.implied import implied_queries
+from ..detect.walls import Wall, wall_of
 from ..detect.watch import Signs, Watch
-from ..evidence.known import KnownPage
+from ..evidence.known import MOST_ITEMS, Address, KnownPage, pattern_of
 from ..healing.secrets import Secrets
+from ..queries.keys import KeysRead, keys_read_by
 from ..queries.page import Document, Page
-from ..queries.reading import Reading
+from ..queries.reading import Reading, Values
+from ..queries.restoring import restored
 from ..queries.visit import Visit
-from .credentials import secrets_of
+from .credentials import secrets_in
 from .pages import address_of
+from .trips import context_of, for_keeping, plain
 
 _FIRST_PAGES = 10  # all of them are traced, and then one in
 _TRACE_EVERY = 100
-_ITEMS_KEPT = 5
+_ITEMS_LEARNT_FROM = 5
 
 
 class Fate(Enum):
@@ -34,84 +38,126 @@ class Fate(Enum):
     DROP = "drop"
 
 
+class Trip(NamedTuple):
+    """What is remembered of a request. It holds neither that nor its response, which hold much more."""
+
+    address: Address
+    context: dict[str, Any]
+    headers: Headers
+    reply_headers: Headers
+
+    def secrets(self, with_the_address: bool = True) -> Secrets:
+        return secrets_in([self.headers, self.reply_headers], self.address if with_the_address else None)
+
+
 class Inspection:
     def __init__(self, watch: Watch, request: Request, response: Response, page: Page) -> None:
-        self._request = weakref.ref(request)
-        self._reply_headers = response.headers
         self.watch = watch
         self.address = address_of(request)
+        self.trip = Trip(self.address, context_of(request), request.headers, response.headers)
         self.document = Document(page)
-        self.reading = Reading()
+        self.reading: Reading
         self.signs: Signs = {}
-        self.is_challenge = False
+        self.wall: Wall | None = None
         self.fate = Fate.CHECK_AGAIN
         self.incidents = 0  # that have judged it
         self.teaches = "cached" not in response.flags
         self.visit: Visit | None = None
+        self.has_items = False
         self._items: list[Mapping[str, Any]] = []
+        self._keys: KeysRead
+        self._text = page.text  # as the callback gets it
 
-    def secrets(self, with_the_address: bool = True) -> Secrets:
-        request = self._request()
-        return secrets_of(request, self._reply_headers, with_the_address) if request else Secrets()
+    @property
+    def is_challenge(self) -> bool:
+        return self.wall is Wall.CHALLENGE
+
+    @property
+    def may_be_broken(self) -> bool:
+        """In a way that has been given up on."""
+        watch, values = self.watch, self.reading.values
+        found = pattern_of(values)
+        asked = [chain for chain in watch.given_up if chain in values]
+        is_untraced = any(not watch.queries_for(name) for name in watch.given_up_fields)
+        return is_untraced or any(chain not in found or watch.gives_odd(chain, self.reading) for chain in asked)
 
     def check(self) -> None:
         watch = self.watch
         self.reading = watch.read(self.document)
-        self.signs = {} if self.fate is Fate.PASS else watch.suspect(self.document, self.reading)
-        may_be_blocked = self.signs or watch.given_up or watch.undecided
-        self.is_challenge = bool(
-            may_be_blocked and watch.lacks_most(self.reading.values) and is_a_challenge(self.document)
-        )
+        self.signs = {} if self.fate is Fate.PASS else watch.suspect(self.document, self.reading, self.address)
+        may_be_a_wall = self.signs or watch.given_up or watch.undecided or self.fate is Fate.PASS or not watch.checked
+        is_bare = may_be_a_wall and watch.lacks_most(self.reading.values)
+        self.wall = wall_of(self.document) if is_bare else None
+        if self.wall and not self.is_challenge and watch.lets_a_wall_pass():
+            self.signs = {}
 
-    def admit(self, spider_module: str, heals: bool) -> Visit:
+    def admit(self, crawler: Crawler, request: Request, heals: bool) -> Visit:
         """Learns from the page, and prepares the run of its callback."""
-        watch, values = self.watch, self.reading.values
-        self.teaches = self.teaches and not self.signs
+        watch, reading = self.watch, self.reading
+        self.teaches = self.teaches and not self.signs and not self.wall
         if self.teaches:
-            watch.learn(values, unusual=self.fate is Fate.PASS)
+            watch.learn(reading, unusual=self.fate is Fate.PASS)
             if self.fate is Fate.PASS and not watch.given_up and not watch.undecided:
                 watch.markup.learn(self.document)
-        watch.note_repaired(self.reading)
+        if reading.repaired:
+            watch.note_repaired(reading)
         watch.pages += 1
         recording = watch.pages <= _FIRST_PAGES or watch.pages % _TRACE_EVERY == 0 or self._is_wanted_as_evidence()
-        blanked = {chain: list[str]() for chain in watch.proved_wrong if heals and watch.gives_odd(chain, values)}
-        self.visit = Visit(
-            self.document, watch.repairs, recording=recording, given=blanked, spider_module=spider_module
-        )
+        if recording:
+            self._keys = keys_read_by(request.callback or getattr(crawler.spider, "parse", None))
+        blanked = {chain: list[str]() for chain in watch.proved_wrong if heals and watch.gives_odd(chain, reading)}
+        module = crawler.spidercls.__module__
+        self.visit = Visit(self.document, watch.repairs, recording=recording, given=blanked, spider_module=module)
         return self.visit
 
     def _is_wanted_as_evidence(self) -> bool:
-        watch, values = self.watch, self.reading.values
-        return (
-            bool(values) and self.teaches and watch.is_settled and watch.known.wants(self.address, values, time.time())
-        )
+        watch = self.watch
+        return self.teaches and watch.known.wants(self.address, self.reading.values, time.time()) and watch.is_settled
 
-    def note_item(self, item: Mapping[str, Any], lacks_required: bool) -> None:
-        self.teaches = self.teaches and not lacks_required
-        if self.visit and self.visit.recording and len(self._items) < _ITEMS_KEPT:
-            self._items.append(dict(item))
+    def as_the_spider_expects(self, response: Response) -> Response:
+        if not any(chain[0].language == "json" for chain in self.watch.repairs):
+            return response
+        self._text = restored(self.document, self.watch.queries, self.watch.repairs)
+        if self._text == self.document.page.text:
+            return response
+        return response.replace(body=self._text.encode(getattr(response, "encoding", "utf-8"), "xmlcharrefreplace"))
+
+    def note_item(self, item: Mapping[str, Any]) -> None:
+        self.has_items = True
+        if self.visit and self.visit.recording and len(self._items) < MOST_ITEMS:
+            self._items.append(plain(item))
 
     def finish(self) -> None:
         """After the callback has ended without an error."""
         watch, visit = self.watch, self.visit
+        watch.fills.pages.note(self.has_items)
         if visit and visit.fault:
             raise visit.fault
-        if not visit or not visit.recording or not (visit.asked or watch.queries):
+        if not visit or not visit.recording:
+            return
+        items = self._items[:_ITEMS_LEARNT_FROM]
+        asked = visit.asked
+        if not any(chain[-1].language == "jmespath" for chain in asked):
+            asked = asked | implied_queries(self._text, self._keys, items)
+        if not (asked or watch.queries or items):
             return
         document = Document(self.document.page)  # the callback may have edited the first
-        values = watch.absorb(visit.asked, document, self._items).values
-        watch.forget_unasked(visit.asked, values)
-        if not self.teaches or watch.lacks_most(values) or (not self.reading.values and is_a_challenge(document)):
+        reading = watch.absorb(asked, document, items)
+        values = reading.values
+        watch.forget_unasked(asked, values)
+        is_the_first_look = not self.reading.values and len(pattern_of(values)) * 2 <= len(values) + 1
+        if not self.teaches or watch.lacks_most(values) or (is_the_first_look and wall_of(document)):
             return
-        watch.learn(values, values.keys() - self.reading.values.keys())
-        if watch.is_settled and _any_filled(values.values()):
-            watch.markup.learn(document)
+        watch.learn(reading, values.keys() - self.reading.values.keys())
+        if watch.is_settled and (pattern_of(values) or (items and not values)):
+            if values:
+                watch.markup.learn(document)
             if watch.known.wants(self.address, values, now := time.time()):
-                secrets = self.secrets(with_the_address=False)
-                page = replace(document.page, text=secrets.remove(document.page.text))
-                values = {chain: [[*map(secrets.remove, cell)] for cell in cells] for chain, cells in values.items()}
-                watch.known.offer(KnownPage.of(self.address, page, values, now))
+                watch.known.offer(self._as_a_known_page(values, now))
 
-
-def _any_filled(results: Collection[list[list[str]]]) -> bool:
-    return any(any(cell) for cells in results for cell in cells)
+    def _as_a_known_page(self, values: Values, now: float) -> KnownPage:
+        secrets, page = self.trip.secrets(with_the_address=False), self.document.page
+        values = {chain: secrets.remove_in(cells) for chain, cells in values.items()}
+        known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), values, now)
+        context = for_keeping(self.trip.context, self.trip.headers)
+        return replace(known, items=secrets.remove_in(self._items), context=secrets.remove_in(context))

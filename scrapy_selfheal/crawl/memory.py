@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,9 +20,11 @@ from ..healing.report import where
 from ..healing.snapshot import FixtureTests
 from ..queries.page import Document
 from ..queries.query import spell
+from ..queries.reading import Reading
 from ..store import watches as stored_watches
 from ..store.database import Store, StoreError
 from .pages import callback_of, site_of
+from .rules import read_expectations
 from .settings import Options
 from .waiting import Event
 
@@ -42,6 +45,8 @@ class Memory:
         self._ready: dict[Watch, Event] = {}
         self.watches: dict[tuple[str, str], Watch] = {}  # those met in this crawl
         self.fixture_tests: dict[Watch, FixtureTests] = {}
+        self.expectations = read_expectations(crawler.settings, options)
+        self.ignored_fields = {name for name, expected in self.expectations.items() if expected.ignored}
         project = Path(closest_scrapy_cfg() or "scrapy.cfg").parent
         self._fixtures = project / crawler.settings.get("SCRAPY_POET_TESTS_DIR", "fixtures")
 
@@ -109,6 +114,9 @@ class Memory:
         )
         self._store = None
 
+    def all_watches(self) -> list[Watch]:
+        return [*self.watches.values(), *self._stored.values()]
+
     async def watch_for(self, request: Request) -> Watch | None:
         key = (callback_of(request), site_of(request))
         watch = self.watches.get(key)
@@ -120,6 +128,8 @@ class Memory:
             self._crawler.stats.inc_value("selfheal/pages_unwatched")
             return None
         watch = self.watches[key] = self._stored.pop(key) if key in self._stored else Watch(*key)
+        watch.expectations = self.expectations
+        watch.refresh()
         ready = self._ready[watch] = Event()
         try:
             await self._add_fixtures(watch, request)
@@ -155,9 +165,10 @@ class Memory:
                 if chain in page.trace.asked
                 and (chain in page.recovered or page.trace.asked[chain].caller.field not in failing)
             }
-            watch.learn(values, young)
+            watch.learn(Reading(values), young)
             watch.markup.learn(document)
-            watch.known.add_fixture(KnownPage.of(Address(page.page.url), page.page, values, 0, str(page.fixture.path)))
+            known = KnownPage.of(Address(page.page.url), page.page, values, 0, str(page.fixture.path))
+            watch.known.add_fixture(replace(known, items=[page.expected]))
         if saved:
             self.fixture_tests[watch] = FixtureSuite(saved)
         elif loaded and not len(watch.known):

@@ -36,13 +36,13 @@ class HoldMiddleware(_Component):
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         make_current(None)
         try:
-            fate = await self._healer.screen(request, response)
+            outcome = await self._healer.screen(request, response)
         except Exception:
             self._healer.fault()
             return response
-        if fate is Fate.DROP:
+        if outcome is Fate.DROP:
             raise IgnoreRequest("scrapy-selfheal: the site served a challenge page")
-        return request.replace(dont_filter=True) if fate is Fate.REQUEUE else response
+        return request.replace(dont_filter=True) if isinstance(outcome, Fate) else outcome
 
 
 class WatchMiddleware(_Component):
@@ -54,19 +54,21 @@ class WatchMiddleware(_Component):
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
         healer, request = self._healer, response and response.request
-        page = healer.inspections.pop(request, None) if request else None
-        make_current(page.visit if page else None)
+        page = healer.inspections.get(request) if request else None
+        visit = page.visit if page else None
+        make_current(visit)
         async for output in result:
-            if page and request and not isinstance(output, Request):
+            if page and not isinstance(output, Request):
                 try:
                     if type(output) is dict or is_item(output):
-                        healer.note_item(page, request, output)
+                        healer.note_item(page, output)
                 except Exception:
                     healer.fault()
             yield output
-            make_current(page.visit if page else None)
-        if page:
+            make_current(visit)
+        if page and request:
             make_current(None)
+            del healer.inspections[request]
             try:
                 page.finish()
             except Exception:

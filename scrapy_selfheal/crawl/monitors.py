@@ -65,7 +65,7 @@ class SuspectsMonitor(Monitor):  # type: ignore[misc]
     @monitors.name("New items have their fields")  # type: ignore[untyped-decorator]
     def test_new_items_have_their_fields(self) -> None:
         healer = healer_of(self.data.crawler)
-        lapsed = healer.check_items() if healer else []
+        lapsed = healer.review.check_items() if healer and healer.is_working else []
         self.assertFalse(lapsed, f"New items lack {', '.join(lapsed)}.")
 
 

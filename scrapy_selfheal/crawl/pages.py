@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from sys import getsizeof
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse, XmlResponse
 from scrapy.utils.httpobj import urlparse_cached
 
@@ -23,7 +24,15 @@ def page_of(response: Response, max_bytes: int) -> Page | None:
     if not 0 < len(response.body) <= max_bytes:
         return None
     format = next((format for kind, format in _FORMATS.items() if isinstance(response, kind)), None)
+    if format is None and b"\0" in response.body[:1024]:  # Scrapy takes some binary files for text
+        return None
     return Page(response.url, response.text, format)
+
+
+def is_expected_status(crawler: Crawler, request: Request, status: int) -> bool:
+    """Whether the spider asks for responses with it. No spider expects to be rate-limited."""
+    listed = request.meta.get("handle_httpstatus_list") or getattr(crawler.spider, "handle_httpstatus_list", ())
+    return status != 429 and (status in listed or status in crawler.settings.getlist("HTTPERROR_ALLOWED_CODES"))
 
 
 def address_of(request: Request) -> Address:

@@ -44,20 +44,24 @@ class Refetcher:
     def may_repeat(self, address: Address) -> bool:
         return address.method in self._options.repeat_methods
 
-    async def download(self, address: Address, like: Request) -> Download:
-        """Borrows the headers and meta of `like`, a request of the spider's own to the same site."""
+    async def download(self, address: Address, like: Request, exploring: bool = False) -> Download:
+        """Borrows the headers and meta of `like`, a request of the spider's own. `exploring` obeys allowed_domains."""
         if self.left <= 0 or not self.may_repeat(address):
             return Download(None)
         self._spend(1)
         meta: dict[str, Any] = {k: v for k, v in like.meta.items() if not str(k).startswith(_OF_ONE_DOWNLOAD)}
         meta |= {"dont_cache": True, "max_retry_times": 0, "redirect_ttl": 3}
+        if exploring:
+            meta.pop("allow_offsite", None)
         headers = like.headers.copy()
         is_same_origin = urlsplit(address.url)[:2] == urlsplit(like.url)[:2]
         for name in _OF_ONE_REQUEST if is_same_origin else (*_OF_ONE_REQUEST, *_CREDENTIALS):
             headers.pop(name, None)
         if address.content_type:
             headers["Content-Type"] = address.content_type
-        request = Request(address.url, NO_CALLBACK, address.method, headers, address.body, meta=meta, dont_filter=True)
+        request = Request(
+            address.url, NO_CALLBACK, address.method, headers, address.body, meta=meta, dont_filter=not exploring
+        )
         try:
             response = await self._crawler.engine.download_async(request)
         except Exception:  # Scrapy's stats and the user's middlewares have seen it

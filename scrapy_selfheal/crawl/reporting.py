@@ -34,6 +34,12 @@ class Reporter:
             self.escalations.append(report)
             self._briefs += [f"# Incident {report.id}\n\n{fenced(brief)}"] * bool(brief)
             logger.error("%s\n  %s", as_log(report), self._write_escalation(report.spider))
+        if report.delivered:
+            logger.warning(
+                "The items of %d pages went out before this could be known, the first from %s. "
+                "`scrapy selfheal replay %s` makes them again.",
+                *(len(report.delivered), report.delivered[0], report.id),
+            )
         if report.pages_held or report.requests:
             logger.info(
                 "Resumed after %.2f s; pages held: %d, downloads for evidence: %d.",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,6 +32,8 @@ class Options:
     mode: str = "heal"
     dir: str = ""
     required_fields: tuple[str, ...] = ()
+    identity_field: str = ""
+    fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     actions: tuple[Any, ...] = ()
     check_interval: float = 10.0
     deadline: float = 180.0
@@ -38,7 +42,7 @@ class Options:
     repeat_methods: tuple[str, ...] = ("GET", "HEAD")
     block_backoff: float = 5.0
     max_page_bytes: int = 16 * 2**20
-    ring_pages: int = 32
+    ring_pages: int = 256
     ring_bytes: int = 8 * 2**20
     proposers: tuple[Any, ...] = ("search", "model")
     model: str = ""
@@ -48,7 +52,7 @@ class Options:
 
     @classmethod
     def read(cls, settings: BaseSettings) -> Options:
-        known = {PREFIX + field.name.upper(): field for field in fields(cls)}
+        known = {PREFIX + field.name.upper(): field for field in dataclasses.fields(cls)}
         values = {}
         for name in [name for name in settings if isinstance(name, str) and name.startswith(PREFIX)]:
             if name not in known:
@@ -82,6 +86,8 @@ def _parse(name: str, default: Any, value: Any) -> Any:
         if str(value).lower() not in _MODES:
             raise ValueError(f"one of {', '.join(_MODES)}")
         return value.lower()
+    if name == "fields":
+        return _field_rules(value)
     if isinstance(default, str):
         if not isinstance(value, str | Path):
             raise ValueError("a string")
@@ -93,6 +99,23 @@ def _parse(name: str, default: Any, value: Any) -> Any:
             raise ValueError("a list of names")
         return tuple(entry.upper() if name == "repeat_methods" else entry for entry in entries)
     return _number(value, type(default), name in _ABOVE_ZERO)
+
+
+def _field_rules(value: Any) -> dict[str, Any]:
+    from jsonschema import Draft7Validator, SchemaError
+
+    try:
+        rules = dict(json.loads(value) if isinstance(value, str) else value)
+        for rule in rules.values():
+            if rule != "ignore":
+                Draft7Validator.check_schema(rule)
+                if not 0 <= rule.get("coverage", 0) <= 1:
+                    raise ValueError
+    except (TypeError, ValueError, AttributeError, SchemaError):
+        raise ValueError(
+            'a dict that gives each field "ignore", or a JSON Schema with an optional "coverage" of 0 to 1'
+        ) from None
+    return rules
 
 
 def _number(value: Any, kind: type, above_zero: bool) -> Any:

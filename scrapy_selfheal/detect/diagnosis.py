@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from enum import StrEnum
 
 from ..evidence.agreement import agreement
 from ..evidence.baseline import Baseline
 from ..queries.query import Query
 from ..queries.reading import Cells, filled
-from ..queries.values import kind_of, shape_of
+from ..queries.transforms import amount_of
+from ..queries.values import fold, kind_of, shape_of
+
+_CUT = 0.67
+_LONG_TEXT = 40
 
 
 class Diagnosis(StrEnum):
@@ -17,6 +22,8 @@ class Diagnosis(StrEnum):
     WITHHELD = "withheld"
     BLOCKED = "blocked"
     GONE = "gone"
+    MOVED = "moved"
+    SHORTFALL = "shortfall"
     UNKNOWN = "unknown"
 
 
@@ -36,6 +43,8 @@ def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]
     if query.is_rows:
         return Change.SAME if len(now) == len(known) else Change.DRIFTED
     shown = slice(1 if query.first_only else None)
+    if is_cut_short(known[shown], now[shown]) or is_rescaled(known[0], now[0]):
+        return Change.ODD
     if agreement(now[shown], known[shown], query):
         return Change.SAME
     if query.first_only:
@@ -47,6 +56,22 @@ def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]
     if baseline.is_rigid and shape_of(now[0]) not in (shape_of(known[0]), *baseline.shapes):
         is_odd = True
     return Change.ODD if is_odd else Change.DRIFTED
+
+
+def is_cut_short(known: list[str], now: list[str]) -> bool:
+    """Whether a list or a long text is now only its own beginning, or a small part of itself."""
+    if len(known) > 1:
+        return len(now) <= len(known) * _CUT and set(now) <= set(known)
+    ours, theirs = fold(known[0]), fold(now[0])
+    return len(now) == 1 and len(ours) > _LONG_TEXT and len(theirs) <= len(ours) * _CUT and theirs[:-10] in ours
+
+
+def is_rescaled(known: str, now: str) -> bool:
+    """As when an amount comes in cents."""
+    was, amount = amount_of(known), amount_of(now)
+    if not was or not amount:
+        return False
+    return any(math.isclose(was * scale, amount) for scale in (100, 0.01))
 
 
 def change_on_page(query: Query, baseline: Baseline, known: Cells, now: Cells) -> Change:

@@ -1,4 +1,4 @@
-"""Watches a callback's items for fields that stop being filled."""
+"""Watches a callback's items for fields that stop being filled, and its pages for items that stop coming."""
 
 from __future__ import annotations
 
@@ -8,16 +8,20 @@ from typing import Any
 
 from .suspicion import Run
 
+ITEMS = "the items"  # stands among the fields, and is filled by each page that gives any
+
 _SHORTEST_RUN = 3
 _RARE_ENOUGH = 1e-4
 _MOST_FIELDS = 200
 _MEMORY = 5000
+_ENOUGH_TO_COMPARE = 20
+_CONTAINERS = (list, tuple, dict, set)
 
 
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value or value.isspace()
-    return value is None or (isinstance(value, list | tuple | dict | set) and not value)
+    return value is None or (isinstance(value, _CONTAINERS) and not value)
 
 
 @dataclass
@@ -26,40 +30,60 @@ class Fill:
     filled: float = 0
     run: Run = field(default_factory=Run)
     judged: int = 0  # how much of the run a check has already seen
+    hits: int = 0  # in this crawl
+    gaps: int = 0
+    compared: bool = False
+
+    def __post_init__(self) -> None:
+        self.earlier_rate = self.filled / self.items if self.items else 0
+
+    def note(self, is_filled: bool) -> None:
+        if not is_filled:
+            self.gaps += 1
+            self.run.misses += 1
+            return
+        self.hits += 1
+        self.filled += 1
+        self.items += self.run.misses + 1
+        self.run.misses = self.judged = 0
+        if self.items > _MEMORY:
+            self.items, self.filled = self.items / 2, self.filled / 2
+
+    def is_short(self, coverage: float) -> bool:
+        """Over the whole crawl, against earlier ones or against the user's rule."""
+        seen = self.hits + self.gaps
+        if not self.hits:
+            return bool(seen and (self.earlier_rate > 0.5 or coverage))
+        return seen >= _ENOUGH_TO_COMPARE and self.hits / seen < max(self.earlier_rate / 2, coverage)
 
 
 class Fills:
     def __init__(self, counts: Mapping[str, Collection[float]] | None = None) -> None:
         self.fields = {name: Fill(*count) for name, count in (counts or {}).items()}  # type: ignore[arg-type]
+        self.pages = self.fields.pop(ITEMS, Fill())
 
-    def count(self, item: Mapping[str, Any], required: Collection[str]) -> bool:
-        """Takes in an item, and says whether it lacks a field that others had or that it must have."""
-        if len(self.fields) < _MOST_FIELDS:
-            for name in (*item, *required):
-                if name not in self.fields:
-                    self.fields[name] = Fill()
-        lacks = False
-        for name, fill in self.fields.items():
-            if is_blank(item.get(name)):
-                fill.run.misses += 1
-                lacks = lacks or bool(fill.filled) or name in required
-                continue
-            fill.items += fill.run.misses + 1
-            fill.filled += 1
-            fill.run.misses = fill.judged = 0
-            if fill.items > _MEMORY:
-                fill.items, fill.filled = fill.items / 2, fill.filled / 2
-        return lacks
+    @property
+    def all(self) -> dict[str, Fill]:
+        return self.fields | {ITEMS: self.pages}
 
-    def take_lapsed(self, required: Collection[str], closing: bool, eager: bool = False) -> list[str]:
+    def count(self, item: Mapping[str, Any], required: Collection[str]) -> None:
+        fields = self.fields
+        if (required or not item.keys() <= fields.keys()) and len(fields) < _MOST_FIELDS:
+            fields |= {name: Fill() for name in (*item, *required) if name not in fields and isinstance(name, str)}
+        for name, fill in fields.items():
+            fill.note(not is_blank(item.get(name)))
+
+    def take_lapsed(self, coverage: Mapping[str, float], closing: bool, eager: bool = False) -> list[str]:
         """Fields missing from the items since the last call. `eager` is for a trip by the user's own monitor."""
         lapsed = []
-        for name, fill in self.fields.items():
+        for name, fill in self.all.items():
             run = fill.run
-            if run.misses <= fill.judged:
+            if closing and not fill.compared and not run.excused and fill.is_short(coverage.get(name, 0)):
+                is_lapsed = fill.compared = True
+            elif run.misses <= fill.judged:
                 continue
-            if not fill.filled:
-                is_lapsed = name in required and (closing or run.misses >= _SHORTEST_RUN)
+            elif not fill.filled:
+                is_lapsed = coverage.get(name, 0) == 1 and run.misses >= _SHORTEST_RUN
             elif eager:
                 is_lapsed = run.misses >= 4**run.excused
             else:
@@ -71,7 +95,7 @@ class Fills:
         return lapsed
 
     def excuse(self, name: str) -> None:
-        fill = self.fields[name]
+        fill = self.all[name]
         fill.items += fill.run.misses
         fill.run = Run(0, fill.run.excused + 1)
         fill.judged = 0

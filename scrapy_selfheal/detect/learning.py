@@ -21,6 +21,7 @@ def note_query(queries: dict[Chain, Query], chain: Chain, asked: Asked) -> Query
     query.origin = caller.origin
     query.asked += 1
     query.reads |= asked.reads
+    query.json_types = sorted({*query.json_types, *asked.json_types})
     query.elements = query.elements or asked.elements
     is_followed = asked.anchors and Read.NODES in asked.reads and not asked.reads & AS_TEXT
     if query.elements and (caller.wants_links or is_followed):
@@ -37,7 +38,7 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         return
     seen = {_ascii(value) for value in asked.values} - {""}
     ours = {_ascii(value) for value in values} - {""}
-    if not (seen <= ours if any(step.per_row for step in query.chain) else seen == ours):
+    if not asked.implied and not (seen <= ours if any(step.per_row for step in query.chain) else seen == ours):
         query.opaque = True
     cell = next([value for value in cell if value] for cell in cells if any(cell))
     outputs = [(name, value) for item in items for name, value in _flatten(item)]
@@ -45,7 +46,9 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         query.fields = list(dict.fromkeys(name for name, value in outputs if _comes_from(value, cell)))[:1]
     if outputs and not query.elements:
         own = [value for name, value in outputs if name.partition(".")[0] in query.fields or name in query.fields]
-        uses = [use for use in _USES if any(_is_used_as(use, value, cell) for value in own)]
+        uses = [
+            use for use in _USES if any(_is_used_as(use, value, cell, query.json_type == "number") for value in own)
+        ]
         query.uses = [use for use in uses if use in query.uses] if query.checked_against_items else uses
         query.checked_against_items = True
         query.refresh()
@@ -64,11 +67,13 @@ def _flatten(item: Item, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{name}", value
 
 
-def _is_used_as(use: Use, output: Any, values: list[str]) -> bool:
+def _is_used_as(use: Use, output: Any, values: list[str], numeric: bool = False) -> bool:
     if use == "list":
         return (
             isinstance(output, list | tuple) and [tidy(str(entry)) for entry in output if str(entry).strip()] == values
         )
+    if use == "first" and type(output) in (int, float) and numeric:
+        return repr(output) == values[0]
     if not isinstance(output, str):
         return False
     if use == "first":

@@ -5,12 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..evidence.baseline import Baseline, leading_values
+from ..evidence.baseline import MOST_LABELS, Baseline, leading_values, size_of
 from ..queries.query import Query
 from ..queries.reading import Cells
+from ..queries.transforms import amount_of
 from ..queries.values import kind_of, shape_of
 
 _SETTLED = 30  # pages, before sizes and lengths are trusted
+_NUMBERS = ["number"]
+_LEAP = 5
+_LONG_TEXT = 60
+_SMALL = 0.75
+_SMALL_RUN = 12
 _RARE_ENOUGH = 1e-6  # the chance of a run of misses that is worth a check
 
 
@@ -22,6 +28,11 @@ class Sign(StrEnum):
     SEVERAL = "finds several values where it found one"
     SHAPE = "finds a value of another shape"
     SIZE = "finds far more or less than usual"
+    AMOUNT = "finds a far larger number than ever"
+    SHRUNK = "has found less than usual for a long run"
+    LABEL = "picks by position, and finds a value under another label"
+    INVALID = "finds a value that the field's schema refuses"
+    CHANGED = "finds nothing, or something odd, on a known page"
     DOUBT = "has a repair that is in doubt"
     FIELD = "feeds a field that new items lack"
 
@@ -32,6 +43,7 @@ class Run:
 
     misses: int = 0
     excused: int = 0  # checks that found nothing wrong; each doubles the next run's allowance
+    small: int = 0  # hits in a row that were well under the usual size
 
     def is_too_long(self, rate: float, pages: float, chance: float = _RARE_ENOUGH) -> bool:
         chance_of_a_miss = (pages * (1 - rate) + 1) / (pages + 2)
@@ -65,7 +77,30 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
             return Sign.SHAPE
         if settled and not baseline.shortest / 2 < len(value) < baseline.longest * 2:
             return Sign.SIZE
+        if (
+            settled
+            and baseline.largest
+            and baseline.kinds == _NUMBERS
+            and (amount_of(value) or 0) > baseline.largest * _LEAP
+        ):
+            return Sign.AMOUNT
     return None
+
+
+def has_shrunk(query: Query, baseline: Baseline, cells: Cells, run: Run) -> bool:
+    """Counts the page into the run. No single page shows that texts or lists have become half as long."""
+    if baseline.hits < _SETTLED or query.is_rows or (query.first_only and baseline.typical_size < _LONG_TEXT):
+        return False
+    run.small = run.small + 1 if size_of(cells) < baseline.typical_size * _SMALL else 0
+    return run.small >= _SMALL_RUN << run.excused
+
+
+def has_another_label(baseline: Baseline, label: str) -> bool:
+    return (
+        3 * len(baseline.labels) ** 2 <= baseline.hits
+        and 0 < len(baseline.labels) <= MOST_LABELS
+        and label not in baseline.labels
+    )
 
 
 def _has_a_new_shape(value: str, baseline: Baseline) -> bool:

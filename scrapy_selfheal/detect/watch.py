@@ -6,20 +6,25 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..evidence.baseline import Baseline
-from ..evidence.known import KnownPages
+from ..evidence.baseline import MOST_LABELS, Baseline
+from ..evidence.context import label_of
+from ..evidence.expectations import Expectations, expectation_of
+from ..evidence.known import Address, KnownPages, pattern_of
 from ..queries.page import Document
 from ..queries.query import Chain, Query
 from ..queries.reading import Reader, Reading, Values, filled
 from ..queries.repair import Repair
 from ..queries.visit import Asked
+from .diagnosis import Change, change_on_page
 from .fills import Fills
 from .learning import Item, note_query, note_result, still_in_the_source
 from .novelty import FamiliarMarkup, has_a_lookalike
 from .probation import InForce
-from .suspicion import Run, Sign, sign_of_a_hit, sign_of_a_miss
+from .statuses import Statuses
+from .suspicion import Run, Sign, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss
 
 MOST_QUERIES = 200
+_MOST_LABELLED = 12
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
 _LIVE = ("active", "suggested", "proved")
 
@@ -44,7 +49,12 @@ class Watch:
         self.proved_wrong: set[Chain] = set()
         self.given_up_fields: set[str] = set()
         self.has_two_layouts = False
-        self.is_blocked = False
+        self.explained_fields: set[str] = set()  # whose gaps the known pages were asked about
+        self.was_verified = False  # known pages still gave their values, when asked
+        self.open_incident = ""
+        self.expectations: Expectations = {}
+        self.statuses = Statuses()
+        self._walls_excused = self._walls_to_pass = 0
         self.pages = 0  # in this crawl
         self._false_strangers = self._misses_to_skip = 0
         self._unasked: Counter[Chain] = Counter()
@@ -57,12 +67,32 @@ class Watch:
         for chain in sorted(self.queries, key=len):
             if chain[:-1] in trusted and (self.queries[chain].origin.written_in or self.queries[chain].asked > 1):
                 trusted.add(chain)
-        self.checked = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
+        used = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
+        self.checked = [query for query in used if not expectation_of(query, self.expectations).ignored]
+        self._by_position = [query for query in self.checked if self._picks_by_position(query)]
+        self._with_a_schema = [(q, e) for q in self.checked if (e := expectation_of(q, self.expectations)).schema]
         repairs: dict[Chain, tuple[Repair, ...]] = {}
         for entry in self.in_force:
             if entry.status == "active":
                 repairs[entry.repair.chain] = (entry.repair, *repairs.get(entry.repair.chain, ()))
         self.repairs = repairs
+
+    def _picks_by_position(self, query: Query) -> bool:
+        baseline = self.baselines[query.chain]
+        if query.is_rows or query.links or query.chain[-1].is_json or len(baseline.labels) > MOST_LABELS:
+            return False
+        is_picked_from = query.first_only or (query.use == "processed" and baseline.fewest >= baseline.most)
+        return query.counts_positions or (baseline.most > 1 and is_picked_from)
+
+    def queries_for(self, name: str) -> list[Query]:
+        return [query for query in self.checked if name in query.fields]
+
+    def still_minds(self, name: str) -> bool:
+        """Whether gaps in this field would be news."""
+        if name in self.given_up_fields or (name in self.expectations and self.expectations[name].ignored):
+            return False
+        own = self.queries_for(name)
+        return not any(query.chain in self.given_up for query in own) and not (self.open_incident and not own)
 
     def follow_the_source(self) -> list[InForce]:
         """Forgets the queries that the code no longer has, and gives the repairs that this retires."""
@@ -79,9 +109,17 @@ class Watch:
         return not self.given_up and not self.undecided and not any(entry.on_probation for entry in self.in_force)
 
     def read(self, document: Document) -> Reading:
-        return Reader(document, self.repairs).read(self.checked) if self.checked else Reading()
+        if not self.checked:
+            return Reading()
+        reader = Reader(document, self.repairs)
+        reading = reader.read(self.checked)
+        for query in self._by_position:
+            if query.chain not in reading.repaired and (elements := reader.elements_behind(query.chain)):
+                labels = (label_of(e, document.root, 1) for e in elements[: 1 if query.first_only else _MOST_LABELLED])
+                reading.labels[query.chain] = "|".join(label.text if label else "" for label in labels)
+        return reading
 
-    def suspect(self, document: Document, reading: Reading) -> Signs:
+    def suspect(self, document: Document, reading: Reading, address: Address | None = None) -> Signs:
         signs: Signs = {}
         missed = []
         for query in self.checked:
@@ -93,15 +131,52 @@ class Watch:
                 sign: Sign | None = Sign.DOUBT
             elif any(map(any, cells)):
                 sign = sign_of_a_hit(query, baseline, cells)
+                if not sign and has_shrunk(query, baseline, cells, self.runs[chain]):
+                    sign = Sign.SHRUNK
             elif chain in self.undecided:
                 continue
             elif not (sign := sign_of_a_miss(baseline, self.runs[chain])) and baseline.hits:
                 missed.append(chain)
             if sign:
                 signs[chain] = sign
+        if reading.labels or self._with_a_schema or address:
+            signs = self._further_signs(reading, address) | signs
         if missed and not signs:
-            return self._moved_into_new_markup(document, missed)
+            is_an_empty_start = not self.pages and not pattern_of(reading.values)
+            return (
+                dict.fromkeys(missed, Sign.MISSING)
+                if is_an_empty_start
+                else self._moved_into_new_markup(document, missed)
+            )
         return signs
+
+    def _further_signs(self, reading: Reading, address: Address | None) -> Signs:
+        values, signs = reading.values, {}
+        if known := address and self.known.from_before(address):
+            for query in self.checked:
+                then, now = known.values.get(query.chain), values.get(query.chain)
+                if (
+                    then
+                    and now
+                    and change_on_page(query, self.baselines[query.chain], then, now) in (Change.LOST, Change.ODD)
+                ):
+                    signs[query.chain] = Sign.CHANGED
+        for chain, label in reading.labels.items():
+            if has_another_label(self.baselines[chain], label):
+                signs[chain] = Sign.LABEL
+        for query, expected in self._with_a_schema:
+            if not self.runs[query.chain].excused and not expected.allows(query, filled(values[query.chain][:1])):
+                signs[query.chain] = Sign.INVALID
+        return {chain: sign for chain, sign in signs.items() if chain not in self.given_up}
+
+    def lets_a_wall_pass(self) -> bool:
+        """Such a page is never learnt from, so this is what keeps each from being asked about."""
+        self._walls_to_pass -= 1
+        return self._walls_to_pass >= 0
+
+    def excuse_a_wall(self) -> None:
+        self._walls_excused += 1
+        self._walls_to_pass = 3**self._walls_excused
 
     def _moved_into_new_markup(self, document: Document, missed: list[Chain]) -> Signs:
         if self._misses_to_skip or not self.markup.names:
@@ -110,17 +185,22 @@ class Watch:
         strangers = self.markup.strangers(document)
         return {chain: Sign.STRANGER for chain in missed if has_a_lookalike(strangers, self.baselines[chain])}
 
-    def gives_odd(self, chain: Chain, values: Values) -> bool:
-        cells = values.get(chain)
-        return bool(cells and sign_of_a_hit(self.queries[chain], self.baselines[chain], cells))
+    def gives_odd(self, chain: Chain, reading: Reading) -> bool:
+        cells, baseline = reading.values.get(chain), self.baselines[chain]
+        if chain in reading.labels and has_another_label(baseline, reading.labels[chain]):
+            return True
+        return bool(cells and sign_of_a_hit(self.queries[chain], baseline, cells))
 
     def lacks_most(self, values: Values) -> bool:
         """Whether the page has less than half of what pages usually have."""
         usual = [chain for chain in values if values[chain] and self.baselines[chain].rate > 0.8]
         return sum(not filled(values[chain]) for chain in usual) * 2 > len(usual)
 
-    def learn(self, values: Values, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
-        for chain, cells in values.items():
+    def learn(self, reading: Reading, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
+        for chain, label in reading.labels.items():
+            if chain not in self.given_up:
+                self.baselines[chain].learn_label(label)
+        for chain, cells in reading.values.items():
             if not cells or chain in self.given_up or (only is not None and chain not in only):
                 continue
             run, baseline = self.runs[chain], self.baselines[chain]
@@ -146,7 +226,11 @@ class Watch:
 
     def excuse(self, signs: Mapping[Chain, Sign]) -> None:
         """The known pages are as they were, so ask about such pages less readily."""
+        self.was_verified = True
         for chain, sign in signs.items():
+            self.explained_fields.update(self.queries[chain].fields)
+            if sign in (Sign.SHRUNK, Sign.INVALID):
+                self.runs[chain] = Run(0, self.runs[chain].excused + 1)
             if sign in (Sign.RUN, Sign.STRANGER):
                 run = self.runs[chain]
                 self.baselines[chain].learn_misses(run.misses)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..queries.reading import Cells
+from ..queries.transforms import amount_of
 from ..queries.values import MONEY, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
+MOST_LABELS = 2
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
 _ROWS_SAMPLED = 8
 _WELL_KNOWN = 200
@@ -16,6 +18,10 @@ _WELL_KNOWN = 200
 def leading_values(cells: Cells) -> list[str]:
     """The first value of each of the first few rows."""
     return [value for cell in cells[:_ROWS_SAMPLED] if (value := next(filter(None, cell), ""))]
+
+
+def size_of(cells: Cells) -> int:
+    return sum(map(len, cells[0]))
 
 
 @dataclass
@@ -29,6 +35,9 @@ class Baseline:
     has_gaps: bool = False  # some rows of a page lack the value
     shapes: list[str] = field(default_factory=list)
     kinds: list[Kind] = field(default_factory=list)
+    largest: float = 0  # amount
+    typical_size: float = 0  # characters in the first row, as a slow average
+    labels: list[str] = field(default_factory=list)
 
     @property
     def rate(self) -> float:
@@ -65,13 +74,20 @@ class Baseline:
             self.fewest = min(self.fewest or count, count)
             if count > self.most:
                 self.most = max(self.most, len(set(cell) - {""}))
+        self.typical_size += (size_of(cells) - self.typical_size) / min(self.hits, _WELL_KNOWN)
         for value in leading_values(cells):
+            if self.kinds == ["number"] or not self.kinds:
+                self.largest = max(self.largest, amount_of(value) or 0)
             self.shortest = min(self.shortest or len(value), len(value))
             self.longest = max(self.longest, len(value))
             if len(self.shapes) <= MOST_SHAPES and (shape := shape_of(value)) not in self.shapes:
                 self.shapes.append(shape)
             if "text" not in self.kinds and (kind := kind_of(value)) not in self.kinds:
                 self.kinds.append(kind)
+
+    def learn_label(self, label: str) -> None:
+        if label not in self.labels and len(self.labels) <= MOST_LABELS:
+            self.labels.append(label)
 
     def resembles(self, value: str) -> bool:
         """Whether a value could be one of this query's, loosely."""

@@ -11,8 +11,8 @@ from rapidfuzz.distance import Indel
 
 from ..queries.page import Element, Node, is_element, text_of
 from ..queries.recipe import is_struck
-from ..queries.transforms import parse_amount, unit_of
-from ..queries.values import MONEY, NUMBER, fold, tidy
+from ..queries.transforms import amount_of, unit_of
+from ..queries.values import MONEY, fold, tidy
 
 LONGEST_LABEL = 40
 _NEIGHBOURHOOD = 30  # letters
@@ -96,23 +96,17 @@ def _has_a_subject(block: Element, value: Element) -> bool:
 def has_a_lower_price_beside(element: Element) -> bool:
     """Of two prices side by side, the higher one is most often the former."""
     text = text_of(element)
-    if not MONEY.search(unit_of(text)) or (price := _amount(text)) is None:
+    if not MONEY.search(unit_of(text)) or (price := amount_of(text)) is None:
         return False
     parent = element.getparent()
     while parent is not None and text_of(parent) == text:
         element, parent = parent, parent.getparent()
     for other in (element.getprevious(), element.getnext()):
         if is_element(other) and not is_struck(other) and unit_of(beside := text_of(other)) == unit_of(text):
-            lower = _amount(beside)
+            lower = amount_of(beside)
             if lower is not None and lower < price:
                 return True
     return False
-
-
-def _amount(text: str) -> float | None:
-    numbers = NUMBER.findall(text)
-    amounts = [parse_amount(numbers[0], point) for point in ".,"] if len(numbers) == 1 else []
-    return next((float(amount) for amount in amounts if amount is not None), None)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from ..queries.page import Format, Page
 from ..queries.query import Chain
 from ..queries.reading import Values, filled
 
 MOST_KNOWN = 12  # for each callback and site, fixtures aside
+MOST_ITEMS = 100  # kept of one page
 _OF_ONE_PATTERN = 8
 _MOST_PATTERNS = 1000
 _RENEWED_EACH_CRAWL = 3  # the rest stay, in case this crawl is wrong in a way that nothing shows
@@ -37,6 +39,9 @@ class KnownPage:
     markup: bytes  # compressed
     format: Format | None = "html"
     fixture: str = ""  # its folder
+    items: list[dict[str, Any]] = field(default_factory=list)
+    context: dict[str, Any] = field(default_factory=dict)  # what its callback is passed
+    pinned: bool = False  # a person vouches for it, so no crawl replaces it
 
     @classmethod
     def of(cls, address: Address, page: Page, values: Values, seen: float, fixture: str = "") -> KnownPage:
@@ -60,8 +65,8 @@ class KnownPages:
     """A small set that covers each pattern of filled and empty queries."""
 
     def __init__(self, pages: Collection[KnownPage] = ()) -> None:
-        self._pages = {page.address: page for page in pages}
-        self._fixtures: dict[Address, KnownPage] = {}
+        self._pages = {page.address: page for page in pages if not page.pinned}
+        self._fixtures = {page.address: page for page in pages if page.pinned}
         self._earlier = set(self._pages)
         self._refused: set[frozenset[Chain]] = set()
         self._renewals = _RENEWED_EACH_CRAWL
@@ -78,6 +83,10 @@ class KnownPages:
 
     def get(self, address: Address) -> KnownPage | None:
         return self._pages.get(address) or self._fixtures.get(address)
+
+    def from_before(self, address: Address) -> KnownPage | None:
+        """One that an earlier crawl saw and this one hasn't yet."""
+        return self._pages[address] if self._earlier and address in self._earlier else None
 
     def add_fixture(self, page: KnownPage) -> None:
         self._fixtures[page.address] = page

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..queries.page import Document, Node, absolute, is_element, text_of
 from ..queries.query import Chain, rows_of
@@ -12,8 +12,13 @@ from ..queries.values import fold, is_url
 from .index import leaves_of
 
 
-def known_rows(values: Values, rows: Chain) -> list[list[str]]:
-    """The values that were read from each row, its own link first."""
+def known_rows(values: Values, rows: Chain, identity: Collection[Chain] = ()) -> list[list[str]]:
+    """The values that were read from each row, its own link first; only its `identity`, if it has one."""
+    values = (
+        {chain: values[chain] for chain in (rows, *identity) if chain in values}
+        if rows in map(rows_of, identity)
+        else values
+    )
     contents = [[] if own == ROW else [own] for cell in values.get(rows, ()) for own in cell]
     for chain, cells in values.items():
         if rows_of(chain) == rows and len(cells) == len(contents):

@@ -12,6 +12,7 @@ from ..queries.recipe import Recipe, is_struck
 from ..queries.values import fold
 from .baseline import Baseline
 from .context import Past, in_a_card, words_in
+from .expectations import Expectation
 from .index import Index
 
 
@@ -58,6 +59,7 @@ class Task:
     healthy: list[Spot] = field(default_factory=list)
     past: Past = field(default_factory=Past)
     overrides: bool = False  # the query still matches, wrongly
+    expected: Expectation = field(default_factory=Expectation)
 
     @cached_property
     def hints(self) -> frozenset[str]:

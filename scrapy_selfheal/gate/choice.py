@@ -75,6 +75,7 @@ def repair_from(task: Task, recipe: Recipe, rivals: Sequence[Recipe] = ()) -> Re
         single=task.single,
         links=task.links,
         kind=None if task.query.is_rows else task.baseline.kind,
+        json_type=task.query.json_type,
         rivals=() if task.query.is_rows else tuple(rivals),
     )
 

@@ -162,6 +162,8 @@ def _check_held(task: Task, held: list[list[str]]) -> float:
     given = [found for found in asked if found]
     if not asked:
         return 0
+    if sum(not task.expected.allows(task.query, found) for found in given) * 2 > len(given):
+        raise Rejected("on the held pages its values fail the field's schema", 5)
     unclear = sum(task.single and len(set(map(fold, found))) > 1 for found in given)
     wrong_kind = sum(baseline.kind not in (None, kind_of(found[0])) for found in given)
     if (unclear + wrong_kind) * 2 > len(given):

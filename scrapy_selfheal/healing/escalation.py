@@ -15,10 +15,13 @@ NEXT_STEPS: dict[str, str] = {
     "region, give the spider that access. If the site has dropped or changed the value, change the spider.",
     Diagnosis.BLOCKED: "The site refuses this crawler. Slow down, check the proxy and the session, and crawl again.",
     Diagnosis.GONE: "The pages have left these addresses. Find where the site keeps them now, and change the spider.",
+    Diagnosis.MOVED: "Check the new address, and point the spider at it.",
+    Diagnosis.SHORTFALL: "Check the start pages, the pager and the filters. If the site really has less now, "
+    "`scrapy selfheal approve` with this incident's id makes this run the one to compare with.",
     Diagnosis.UNKNOWN: "There was no known value to prove a repair by. Correct the selector in the source; "
     "one healthy crawl, or a web-poet fixture, then gives later breaks their evidence.",
 }
-_LONGEST_QUOTE = 300
+_LONGEST_QUOTE = 500
 
 
 def next_step(broken: FieldReport) -> str:
@@ -50,6 +53,9 @@ def as_markdown(reports: Sequence[Report]) -> str:
             lines += _section(broken)
         if report.urls:
             lines += ["", "### Suspect pages", "", *(f"- {code(url)}" for url in report.urls)]
+        if report.delivered:
+            lines += ["", "### Items delivered before the break could be known", ""]
+            lines += [f"- {code(url)}" for url in report.delivered]
         if report.journal.entries:
             lines += [
                 "",
@@ -73,7 +79,7 @@ def _section(broken: FieldReport) -> Iterator[str]:
         yield f"- Tried ({attempt.proposer}) {code(attempt.recipe)}, rejected: {code(attempt.reason)}"
     if broken.new:
         yield f"- Waiting for approval ({broken.proposer}): {code(broken.new)}"
-    elif not broken.attempts:
+    elif broken.old and not broken.attempts:
         yield "- Tried: no repair could be proposed"
     yield from ("", f"**Next:** {next_step(broken)}")
 

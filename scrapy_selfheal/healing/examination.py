@@ -6,13 +6,19 @@ from collections.abc import Callable
 
 from ..detect.diagnosis import Change, Diagnosis
 from ..detect.suspicion import Sign
-from ..evidence.task import Task
+from ..detect.walls import wall_of
+from ..evidence.expectations import expectation_of
+from ..evidence.task import Example, Task
 from ..gate.choice import Decision
+from ..queries.blobs import blobs_of
 from ..queries.query import Query, rows_of
 from ..queries.repair import Repair
-from ..queries.values import kind_of
+from ..queries.transforms import unit_of
+from ..queries.values import MONEY, kind_of
+from ..search.spellings import same_unit
 from .outcome import Attempt, Finding, Sample
 from .tasks import Bench, Compared
+from .whereabouts import place_of
 
 _ATTEMPTS_REPORTED = 5
 _USUAL = 0.9  # a rarer field may leave all its known pages for good reason, as a sale's badge does
@@ -39,8 +45,18 @@ class Examination:
             return Finding(query, Diagnosis.UNKNOWN, task=Task(query, baseline, examples, bench.held(query)))
         overrides = any(entry.matches_something for entry in broken)
         past = bench.past(query, broken[0].pair.known)
-        task = Task(query, baseline, examples, bench.held(query), bench.healthy(query, overrides), past, overrides)
-        decision = Decision() if query.opaque else decide(task)
+        held, healthy = bench.held(query), bench.healthy(query, overrides)
+        task = Task(
+            query,
+            baseline,
+            examples,
+            held,
+            healthy,
+            past,
+            overrides,
+            expectation_of(query, self._snapshot.expectations),
+        )
+        decision = Decision() if query.opaque or _has_lost_its_blob(task) else decide(task)
         is_isolated = len(broken) < len(valued) and self._lost in ([], [query.chain])
         if decision.repair and is_isolated and self._was_always_there(decision.repair, broken):
             decision = Decision()
@@ -56,8 +72,9 @@ class Examination:
         # Prices move, and the old one may linger on the page. Text that is still there, while the query gives
         # other text and the rest of the page has changed, has not moved.
         known = entry.example.known
-        is_flagged = bool(self._lost) or self._snapshot.signs.get(query.chain) is Sign.FIELD
-        return is_flagged and kind_of(known[0]) != "number" and all(map(entry.example.shows, known[:5]))
+        sign = self._snapshot.signs.get(query.chain)
+        is_flagged = (bool(self._lost) or sign is Sign.FIELD) and kind_of(known[0]) != "number"
+        return (is_flagged or sign is Sign.LABEL) and all(map(entry.example.shows, known[:5]))
 
     def _was_always_there(self, repair: Repair, broken: list[Compared]) -> bool:
         """A second copy of the value, say in metadata, doesn't show that it moved: the product may be sold out."""
@@ -79,26 +96,46 @@ class Examination:
             is_a_break = is_a_break or (bool(shown) and (has_company or nearly_proved))
         else:
             looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
+            looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.SHRUNK, Sign.INVALID)
             is_a_break = everywhere and (nearly_proved or (looks_wrong and (len(broken) > 1 or bool(self._lost))))
         if not is_a_break and sign is not Sign.DOUBT:
             return Finding(query, Diagnosis.ABSENT) if sign else None
         rejections = sorted(decision.rejections, key=lambda entry: -entry[1].progress)[:_ATTEMPTS_REPORTED]
         attempts = [Attempt("search", str(proposal.recipe), str(why)) for proposal, why in rejections]
-        if query.opaque:
-            evidence = "the spider edits the page before this query, so no repair of it can be proved"
-        elif shown:
-            evidence = f"{len(shown)} of {len(broken)} known values are still on their pages, but no recipe is proved"
-        else:
-            evidence = f"none of {len(broken)} known values is on its page any more"
-        return Finding(
-            query,
-            Diagnosis.LAYOUT if shown or query.opaque else Diagnosis.WITHHELD,
-            evidence=evidence,
-            attempts=attempts,
-            samples=_samples(broken),
-            proved_wrong=task.overrides and everywhere and len(shown) == len(broken),
-            task=task,
-        )
+        diagnosis, evidence = _describe(query, broken, shown)
+        # A spider that strips the currency would pass the new amounts off as the old currency's.
+        is_misread = query.use == "processed" and all(_has_another_currency(entry.example) for entry in broken)
+        proved_wrong = task.overrides and everywhere and (len(shown) == len(broken) or is_misread)
+        return Finding(query, diagnosis, None, evidence, attempts, _samples(broken), proved_wrong, task=task)
+
+
+def _describe(query: Query, broken: list[Compared], shown: list[Compared]) -> tuple[Diagnosis, str]:
+    first = broken[0].example
+    if query.opaque:
+        return Diagnosis.LAYOUT, "the spider edits the page before this query, so no repair of it can be proved"
+    values = [(e.example, v) for e in shown for row in (e.example.rows[:1] or [e.example.known]) for v in row[:1]]
+    place = next(filter(None, (place_of(value, e.document, query.name) for e, value in values[:3])), None)
+    if place or (shown and not query.is_rows):
+        evidence = f"{len(shown)} of {len(broken)} known values are still on their pages, but no recipe is proved"
+        return Diagnosis.LAYOUT, evidence + f"; one is at {place}" * bool(place)
+    evidence = f"none of {len(broken)} known values is on its page any more"
+    walls = {wall_of(entry.example.document) for entry in broken}
+    if _has_another_currency(first):
+        evidence += f"; they were in {unit_of(first.known[0])} and are now in {unit_of(first.current[0])}"
+    elif len(walls) == 1 and (wall := walls.pop()):
+        return wall.diagnosis, f"{evidence}; the site serves {wall.description}"
+    return Diagnosis.WITHHELD, evidence
+
+
+def _has_another_currency(example: Example) -> bool:
+    was, now = (MONEY.findall(values[0]) if values else [] for values in (example.known, example.current))
+    return bool(was and now) and not same_unit(was[0], now[0]) and kind_of(example.known[0]) == "number"
+
+
+def _has_lost_its_blob(task: Task) -> bool:
+    """Values can only be put back into JSON that the spider still finds."""
+    step = task.query.chain[0]
+    return step.language == "json" and any(step.expression not in blobs_of(e.document) for e in task.broken)
 
 
 def _share(compared: list[Compared], change: Change) -> float:

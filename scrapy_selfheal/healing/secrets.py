@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 MASK = "***"
@@ -48,8 +48,15 @@ class Secrets:
         return mask(self.remove(text))
 
     def hide_in(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: self.hide_in(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.hide_in(entry) for entry in data]
-        return self.hide(data) if isinstance(data, str) else data
+        return _map_texts(self.hide, data)
+
+    def remove_in(self, data: Any) -> Any:
+        return _map_texts(self.remove, data) if self._values else data
+
+
+def _map_texts(change: Callable[[str], str], data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _map_texts(change, value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_map_texts(change, entry) for entry in data]
+    return change(data) if isinstance(data, str) else data

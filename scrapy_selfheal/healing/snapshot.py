@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..detect.suspicion import Sign
 from ..evidence.baseline import Baseline
+from ..evidence.expectations import Expectations
 from ..evidence.known import KnownPage
 from ..queries.page import Document, Page
 from ..queries.query import Chain, Query
@@ -36,6 +37,8 @@ class Snapshot:
     healthy: Sequence[Document] = ()  # oldest first
     misses: Mapping[Chain, int] = field(default_factory=dict)  # of the latest pages, how many each query missed
     fixture_tests: FixtureTests | None = field(default=None, repr=False)
+    expectations: Expectations = field(default_factory=dict)
+    identity: str = ""  # the field that tells rows apart, if the user names one
 
     @property
     def pages(self) -> list[Page]:

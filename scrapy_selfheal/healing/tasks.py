@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from ..detect.diagnosis import Change, change_in
 from ..evidence.context import Past
+from ..evidence.expectations import expectation_of
 from ..evidence.known import KnownPage
 from ..evidence.rows import known_rows, match_rows
 from ..evidence.task import Example, Spot
@@ -36,6 +37,7 @@ class Bench:
 
     def __init__(self, snapshot: Snapshot, repairs: Repairs) -> None:
         self.snapshot = snapshot
+        self._identity = [query.chain for query in snapshot.queries if snapshot.identity in query.fields]
         self._old: dict[KnownPage, Document] = {}
         self.repairs = repairs
         self._readers: dict[Document, Reader] = {}
@@ -65,6 +67,7 @@ class Bench:
         reader, baseline = self.reader(pair.document), self.snapshot.baselines[query.chain]
         found, cells = reader.found(query.chain), reader.cells(query)
         rows = known_rows(pair.known.values, query.chain) if query.is_rows else []
+        expected = expectation_of(query, self.snapshot.expectations)
         starts = [0, *accumulate(map(len, known))]
         shown = slice(1 if query.first_only else None)
         for then, now in list(self._line_up(pair, rows_of(query.chain)).items())[:_ROWS_OF_A_PAGE]:
@@ -74,12 +77,14 @@ class Bench:
             was, current = [value for value in known[then] if value], [value for value in cells[now] if value]
             own_rows = rows[starts[then] : starts[then + 1]]
             example = Example(pair.document, scope, current[shown], was[shown], own_rows, "" in known[then])
-            yield Compared(example, change_in(query, baseline, was, current), pair, any(map(value_of, nodes)))
+            is_invalid = expected.allows(query, was) and not expected.allows(query, current)
+            change = Change.ODD if is_invalid else change_in(query, baseline, was, current)
+            yield Compared(example, change, pair, any(map(value_of, nodes)))
 
     def _line_up(self, pair: Pair, rows: Chain) -> dict[int, int]:
         if (pair, rows) not in self._matches:
             now = [row for _, nodes in self.reader(pair.document).found(rows) for row in nodes]
-            then = known_rows(pair.known.values, rows) if rows else [[]]
+            then = known_rows(pair.known.values, rows, self._identity) if rows else [[]]
             is_the_only_one = len(now) == len(then) == 1
             self._matches[pair, rows] = {0: 0} if is_the_only_one else match_rows(then, now, pair.document)
         return self._matches[pair, rows]
@@ -106,6 +111,6 @@ class Bench:
 
     def past(self, query: Query, known: KnownPage) -> Past:
         document = self.old_document(known)
-        if not is_element(document.root) or query.chain[-1].language == "jmespath":
+        if not is_element(document.root) or query.chain[-1].is_json:
             return Past()
         return Past.of(Reader(document, self.snapshot.repairs).elements_behind(query.chain), document.root)

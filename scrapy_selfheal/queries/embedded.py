@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
+from .blobs import assignments, leading_json
 from .nodes import load_json
 from .page import Document, Element, is_element
 
 LINKED_DATA = "json-ld"
 
-_OPENING = re.compile(r'=\s{0,9}(?=\{\s*"|\[\s*\{\s*")')
-_NAME = re.compile(r"""([\w$]+)["'\]\s]*$""")
-_DECODER = json.JSONDecoder(strict=False)
 _DEEPEST = 40
-_MOST_FAILED_ASSIGNMENTS = 20  # each failure costs a scan of the script
 
 
 def embedded_data(document: Document) -> dict[str, Any]:
     """Each source of data by name: "json-ld" (nodes by type), "#id" or "script" (JSON), "var name" (assigned)."""
     if "embedded" not in document.cache:
-        document.cache["embedded"] = _collect(document.root) if is_element(document.root) else {}
+        mislabelled = is_element(document.root) and leading_json(document.page.text)  # JSON served as HTML
+        in_scripts = _collect(document.root) if is_element(document.root) else {}
+        document.cache["embedded"] = {"body": [mislabelled.data]} if mislabelled else in_scripts
     sources: dict[str, Any] = document.cache["embedded"]
     return sources
 
@@ -36,23 +32,9 @@ def _collect(root: Element) -> dict[str, Any]:
         elif "json" in media_type:
             sources.setdefault(f"#{script.get('id')}" if script.get("id") else "script", []).append(load_json(text))
         else:
-            for name, data in _assignments(text):
-                sources.setdefault(f"var {name}", []).append(data)
+            for name, blob in assignments(text):
+                sources.setdefault(name, []).append(blob.data)
     return sources
-
-
-def _assignments(script: str) -> Iterator[tuple[str, Any]]:
-    position = failures = 0
-    while failures < _MOST_FAILED_ASSIGNMENTS and (match := _OPENING.search(script, position)):
-        position = match.end()
-        named = _NAME.search(script[max(0, match.start() - 60) : match.start()])
-        try:
-            data, position = _DECODER.raw_decode(script, position)
-        except (ValueError, RecursionError):
-            failures += 1
-            continue
-        if named:
-            yield named[1], data
 
 
 def _file_by_type(data: Any, by_type: dict[str, list[Any]], depth: int = 0) -> None:

@@ -17,6 +17,7 @@ from .values import tidy
 NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
 
 _LINKS = etree.XPath("descendant-or-self::*[self::a or self::area or self::link]/@href", smart_strings=False)
+_JSON_TYPES = {int: "number", float: "number", str: "string", type(None): "null"}
 _CARRIERS = ("src", "content", "value", "href")
 
 
@@ -30,6 +31,9 @@ def load_json(text: str | None) -> Node:
 @lru_cache(maxsize=4096)
 def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callable[[Node], list[Node]]:
     """With `parents`, strings in the result have `getparent()`."""
+    if step.language == "key":
+        key = step.expression
+        return lambda node: as_results(node.get(key)) if type(node) is dict else []
     if step.language == "jmespath":
         return _compile_jmespath(step.expression)
     expression = step.expression
@@ -50,21 +54,30 @@ def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callab
 
 
 def _compile_jmespath(expression: str) -> Callable[[Node], list[Node]]:
-    compiled = jmespath.compile(expression)
+    compiled, is_one_key = jmespath.compile(expression), expression.isidentifier()
 
     def run(node: Node) -> list[Node]:
         if isinstance(node, str) or etree.iselement(node):
             node = load_json(node if isinstance(node, str) else node.text)
-        found = compiled.search(node)
-        return [] if found is None else found if isinstance(found, list) else [found]
+        return as_results(node.get(expression) if is_one_key and type(node) is dict else compiled.search(node))
 
     return run
+
+
+def as_results(found: Node) -> list[Node]:
+    return [] if found is None else found if isinstance(found, list) else [found]
+
+
+def json_type(node: Node) -> str:
+    return _JSON_TYPES.get(type(node), "other")
 
 
 def value_of(node: Node) -> str:
     """The text by which a result is recognised."""
     if isinstance(node, str):
         return tidy(node)
+    if type(node) in (int, float):
+        return repr(node)
     if is_element(node):
         return text_of(node) or next((tidy(node.get(name)) for name in _CARRIERS if node.get(name)), f"<{node.tag}>")
     if node is None or etree.iselement(node):

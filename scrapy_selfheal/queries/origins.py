@@ -79,8 +79,14 @@ def _as_xpath(literals: frozenset[str]) -> set[str]:
 
 @lru_cache(maxsize=64)
 def _literals_in(module: ModuleType) -> frozenset[str] | None:
+    tree = syntax_of(module)
+    constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)) if tree else ()
+    return frozenset(value for value in constants if isinstance(value, str)) if tree else None
+
+
+@lru_cache(maxsize=8)
+def syntax_of(module: ModuleType) -> ast.Module | None:
     try:
-        nodes = ast.walk(ast.parse(inspect.getsource(module)))
+        return ast.parse(inspect.getsource(module))
     except (OSError, TypeError, SyntaxError):
         return None
-    return frozenset(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))

@@ -8,17 +8,22 @@ from enum import StrEnum
 from typing import Literal, NamedTuple, TypeAlias
 
 _ONLY_READS = re.compile(r"\s*(\.?/*(@[\w:-]+|text\(\))|(string|normalize-space)\(\.?\)|\*?\s*::(text|attr\(.*\)))\s*$")
+_POSITIONAL = re.compile(r":(?:nth|first|last)-|(?<!::\*)\[\s*(?:\d+|last\(\).*?|position\(\).*?)\s*\]")
 
 
 class Step(NamedTuple):
-    language: str  # css, xpath or jmespath
+    language: str  # css, xpath or jmespath; for JSON that Python reads, json (which blob) and key
     expression: str
     per_row: bool = False  # called on one result of the step before, not on all of them
     arguments: str = ""  # XPath namespaces and variables, as JSON
 
     @property
     def only_reads(self) -> bool:
-        return _ONLY_READS.match(self.expression) is not None
+        return not self.is_json and _ONLY_READS.match(self.expression) is not None
+
+    @property
+    def is_json(self) -> bool:
+        return self.language not in ("css", "xpath")
 
 
 Chain: TypeAlias = tuple[Step, ...]  # the calls from the document to a result: a query's identity
@@ -30,7 +35,8 @@ def rows_of(chain: Chain) -> Chain:
 
 
 def spell(chain: Chain) -> str:
-    return ".".join(f"{step.language}({step.expression!r})" for step in chain)
+    calls = (f"[{s.expression!r}]" if s.language == "key" else f".{s.language}({s.expression!r})" for s in chain)
+    return "".join(calls)[1:].replace("json('')", "json()")
 
 
 class Read(StrEnum):
@@ -70,6 +76,7 @@ class Query:
     opaque: bool = False  # gives the spider something else than it gives on the page as downloaded
     asked: int = 0  # traced pages on which it was made
     checked_against_items: bool = False
+    json_types: list[str] = field(default_factory=list)  # of its values, with "absent" if a row lacked the key
 
     def __post_init__(self) -> None:
         self.refresh()
@@ -83,6 +90,11 @@ class Query:
         self.takes_the_first = reads == {Read.FIRST}
         self.first_only = not self.is_rows and (self.use == "first" or reads.isdisjoint({Read.ALL, Read.NODES}))
         self.matters = not reads or not reads <= {Read.CHAINED, Read.DROPPED}  # it does more than lead to others
+        types = set(self.json_types) - {"absent", "null"}
+        self.json_type = types.pop() if len(types) == 1 else ""
+        self.counts_positions = Read.INDEXED in reads or any(
+            not step.is_json and _POSITIONAL.search(step.expression) for step in self.chain[len(rows_of(self.chain)) :]
+        )
 
     @property
     def name(self) -> str:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from jmespath.exceptions import JMESPathError
 from lxml import etree
 
-from .nodes import compile_step, values_of
+from .blobs import blobs_of
+from .nodes import as_results, compile_step, values_of
 from .page import Document, Element, Node, is_element
 from .query import Chain, Query
 from .repair import Repairs, answer
@@ -25,6 +26,7 @@ class Reading:
     values: Values = field(default_factory=dict)
     doubts: dict[Chain, str] = field(default_factory=dict)
     repaired: set[Chain] = field(default_factory=set)
+    labels: dict[Chain, str] = field(default_factory=dict)  # of the elements that a query picks by position
 
 
 class Reader:
@@ -44,6 +46,10 @@ class Reader:
         links = query.links
         if query.is_rows and links:
             return [[(values_of([row], links) or [ROW])[0] for row in rows] for _, rows in self.found(query.chain)]
+        if query.is_rows and query.chain[-1].language == "json":  # an object where a list was is no row
+            blob = blobs_of(self.document).get(query.chain[0].expression)
+            if blob and not isinstance(blob.data, list) and query.chain not in self.repairs:
+                return [[]]
         if query.is_rows:
             return [[ROW] * len(rows) for _, rows in self.found(query.chain)]
         cells = [values_of(nodes, links) for _, nodes in self.found(query.chain)]
@@ -72,13 +78,18 @@ class Reader:
         if step.per_row:
             parents = [(row, [row]) for _, rows in parents for row in rows]
         try:
-            run = compile_step(step, self._xml)
+            run = self._blob(chain) if step.language == "json" else compile_step(step, self._xml)
             results = [(scope, [node for parent in nodes for node in run(parent)]) for scope, nodes in parents]
         except (etree.XPathError, JMESPathError):
             results = [(scope, []) for scope, _ in parents]
         if chain in self.repairs:
             results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
         return results
+
+    def _blob(self, chain: Chain) -> Callable[[Node], list[Node]]:
+        blob = blobs_of(self.document).get(chain[0].expression)
+        is_no_longer_a_list = blob and chain in self.repairs and not isinstance(blob.data, list)
+        return lambda _: as_results(blob.data) if blob and not is_no_longer_a_list else []
 
     def _repaired(self, chain: Chain, scope: Node, nodes: list[Node]) -> list[Node]:
         result = answer(self.repairs[chain], nodes, scope, self.document)

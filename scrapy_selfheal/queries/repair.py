@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from rapidfuzz.distance import Indel
 
-from .nodes import value_of, values_of
+from .nodes import json_type, load_json, value_of, values_of
 from .page import Document, Node
 from .query import Chain
 from .recipe import Recipe
@@ -39,10 +39,16 @@ class Repair:
     single: bool = False  # proved on pages where it found one value
     links: bool = False
     kind: Kind | None = None  # of every value seen, if they were all of one
+    json_type: str = ""  # that the old query gave
     rivals: tuple[Recipe, ...] = ()  # fitted the evidence as well; kept during probation
 
     def run(self, scope: Node, document: Document) -> Answer:
         nodes = self.recipe.run(scope, document)
+        if self.json_type == "string":
+            nodes = [node if isinstance(node, str) else value_of(node) for node in nodes]
+        elif self.json_type == "number":
+            numbers = (load_json(node) if isinstance(node, str) else node for node in nodes)
+            nodes = [number for number in numbers if json_type(number) == "number"]
         if not nodes or not (self.single or self.kind or self.rivals):
             return Answer(nodes)
         values = self._values(nodes)

@@ -6,6 +6,7 @@ import html
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeAlias
 
 from .page import Document, absolute
@@ -26,6 +27,14 @@ def parse_amount(digits: str, point: str) -> Decimal | None:
     if (fraction and not fraction.isdecimal()) or any(len(group) != 3 for group in groups[1:]):
         return None
     return Decimal(f"{''.join(groups)}.{fraction or 0}")
+
+
+@lru_cache(maxsize=1024)
+def amount_of(text: str) -> float | None:
+    """Of a text with one number in it, whichever mark it uses for decimals."""
+    numbers = NUMBER.findall(text)
+    amounts = (parse_amount(numbers[0], point) for point in ".,") if len(numbers) == 1 else ()
+    return next((float(amount) for amount in amounts if amount is not None), None)
 
 
 def format_amount(amount: Decimal, example: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from parsel import Selector
 
-from .nodes import NAMESPACES, values_of
+from .nodes import NAMESPACES, json_type, values_of
 from .origins import Caller, find_caller
 from .page import Document, Node, is_element
 from .query import Chain, Read, Step
@@ -27,6 +27,8 @@ class Asked:
     values: set[str] = field(default_factory=set)
     elements: bool = False
     anchors: bool = False
+    json_types: set[str] = field(default_factory=set)
+    implied: bool = False  # not traced, but inferred from the source and the items
 
 
 class Place(NamedTuple):
@@ -117,6 +119,8 @@ class Visit:
             asked = self.asked[chain] = Asked(find_caller(chain[-1].expression, self._spider_module))
             self.note_read(chain[:-1], Read.ROWS if chain[-1].per_row else Read.CHAINED)
         asked.values.update(values_of(nodes))
+        if chain[-1].is_json:
+            asked.json_types.update(map(json_type, nodes))
         if nodes and is_element(nodes[0]):
             asked.elements = True
             asked.anchors = all(is_element(node) and node.tag in ("a", "link") for node in nodes)

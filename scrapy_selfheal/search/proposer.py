@@ -95,7 +95,7 @@ def _cost_of_first(task: Task, source: str) -> float:
 
 def _is_a_json_value(sighting: Sighting, task: Task) -> bool:
     """A jmespath query gives numbers as numbers, and so must its repair."""
-    return isinstance(sighting.place, Leaf) and task.query.chain[-1].language == "jmespath" and not sighting.transforms
+    return isinstance(sighting.place, Leaf) and task.query.chain[-1].is_json and not sighting.transforms
 
 
 def _sight(value: str, task: Task, example: Example) -> list[Sighting]:

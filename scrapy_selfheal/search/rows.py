@@ -55,7 +55,7 @@ def _holders(places: list[list[Element]], example: Example) -> list[tuple[int, E
 
 
 def _json_rows(leaf: Leaf, task: Task) -> Iterator[Proposal]:
-    if task.query.chain[-1].language != "jmespath":
+    if not task.query.chain[-1].is_json:
         return
     for depth in range(1, len(leaf.path)):
         for language, text, cost, named in paths_for(leaf.source, leaf.path[:depth], task.hints, many=True):

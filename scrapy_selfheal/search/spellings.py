@@ -101,7 +101,7 @@ def _numbers(text: str, value: str) -> Iterator[Steps]:
     theirs, ours = NUMBER.findall(text), NUMBER.findall(value)
     if len(theirs) != 1 or len(ours) != 1 or max(len(text), len(value)) > LONGEST_ARGUMENT:
         return
-    if not _same_unit(unit_of(text), unit_of(value)):
+    if not same_unit(unit_of(text), unit_of(value)):
         return
     prefix, _, suffix = value.partition(ours[0])
     wrap: Steps = (("wrap", prefix, suffix),) if prefix or suffix else ()
@@ -127,7 +127,7 @@ def _formats(digits: str, point: str) -> Iterator[str]:
         yield f"1{thousands}234{point}#"
 
 
-def _same_unit(theirs: str, ours: str) -> bool:
+def same_unit(theirs: str, ours: str) -> bool:
     """False where the two name different currencies, or the text adds words that the value never had."""
 
     def currencies(unit: str) -> set[str]:

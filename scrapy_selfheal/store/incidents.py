@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -61,10 +62,13 @@ def case_of(db: Connection, id: str) -> Case | None:
     return Case.from_bytes(data) if data else None
 
 
-def close(db: Connection, spider: str, before: float, **which: str) -> None:
+def close_earlier(db: Connection, spider: str, before: float, watches: Collection[tuple[str, str]] | None) -> None:
+    """Those of the given callbacks and sites, or all."""
     table = tables.incidents
-    earlier = (table.c.time < before) & table.c.status.in_(("open", "waiting"))
-    db.execute(update(table).filter_by(spider=spider, **which).where(earlier).values(status="closed"))
+    query = select(table.c.id, table.c.callback, table.c.site).filter_by(spider=spider)
+    for row in db.execute(query.where(table.c.time < before, table.c.status.in_(("open", "waiting")))).all():
+        if watches is None or (row.callback, row.site) in watches:
+            set_status(db, row.id, "closed")
 
 
 def set_status(db: Connection, id: str, status: Status) -> None:

@@ -45,34 +45,42 @@ def watch_data(watch: Watch) -> dict[str, Any]:
     return {
         "queries": [query_data(query, watch.baselines[chain]) for chain, query in watch.queries.items()],
         "class_names": sorted(watch.markup.names),
-        "fills": {name: [fill.items, fill.filled] for name, fill in watch.fills.fields.items()},
+        "fills": {name: [fill.items, fill.filled] for name, fill in watch.fills.all.items()},
     }
 
 
 def to_watch(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Watch:
     data = row["data"]
     queries, baselines = to_queries(data["queries"])
-    known = KnownPages([_to_page(page) for page in pages])
+    known = KnownPages([to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
     return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(to_entry, repairs)])
 
 
+def address_data(address: Address) -> dict[str, Any]:
+    return {"url": address.url, "method": address.method, "content_type": address.content_type}
+
+
+def to_address(row: Row) -> Address:
+    return Address(row["data"]["url"], row["data"]["method"], row["request_body"], row["data"]["content_type"])
+
+
 def page_row(page: KnownPage) -> dict[str, Any]:
-    address = page.address
-    data = {
-        "url": address.url,
-        "method": address.method,
-        "content_type": address.content_type,
-        "format": page.format,
-        "values": list(page.values.items()),
+    data = {"format": page.format, "values": list(page.values.items()), "items": page.items, "context": page.context}
+    data |= address_data(page.address)
+    return {
+        "seen": page.seen,
+        "pinned": page.pinned,
+        "data": data,
+        "request_body": page.address.body,
+        "markup": page.markup,
     }
-    return {"seen": page.seen, "data": data, "request_body": address.body, "markup": page.markup}
 
 
-def _to_page(row: Row) -> KnownPage:
+def to_page(row: Row) -> KnownPage:
     data = row["data"]
-    address = Address(data["url"], data["method"], row["request_body"], data["content_type"])
-    return KnownPage(address, by_chain(data["values"]), row["seen"], row["markup"], data["format"])
+    page = KnownPage(to_address(row), by_chain(data["values"]), row["seen"], row["markup"], data["format"])
+    return replace(page, items=data["items"], context=data["context"], pinned=row["pinned"])
 
 
 def repair_row(entry: InForce) -> dict[str, Any]:

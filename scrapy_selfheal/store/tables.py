@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlalchemy import JSON, Column, Float, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import JSON, Boolean, Column, Float, Integer, LargeBinary, MetaData, String, Table
 
 SCHEMA_VERSION = 1
 
@@ -23,10 +23,11 @@ watches = Table(
 known_pages = Table(
     "selfheal_known_pages",
     metadata,
-    Column("spider", String, primary_key=True),
-    Column("callback", String, primary_key=True),
-    Column("site", String, primary_key=True),
-    Column("position", Integer, primary_key=True),
+    Column("id", Integer, primary_key=True),
+    Column("spider", String, nullable=False, index=True),
+    Column("callback", String, nullable=False),
+    Column("site", String, nullable=False),
+    Column("pinned", Boolean, nullable=False),
     Column("seen", Float, nullable=False),
     Column("data", JSON, nullable=False),
     Column("request_body", LargeBinary, nullable=False),
@@ -75,4 +76,31 @@ proposals = Table(
     Column("tool", String, nullable=False),
     Column("argument", JSON, nullable=False),
     Column("answer", String),
+)
+
+kept_pages = Table(
+    "selfheal_kept_pages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("spider", String, nullable=False, index=True),
+    Column("incident", String, nullable=False, index=True),
+    Column("time", Float, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("request_body", LargeBinary, nullable=False),
+    Column("markup", LargeBinary),
+)
+
+runs = Table(
+    "selfheal_runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("spider", String, nullable=False, index=True),
+    Column("time", Float, nullable=False),
+    Column("reason", String, nullable=False),
+    Column("scope", String, nullable=False),
+    Column("is_normal", Boolean, nullable=False),
+    Column("shortfall", String, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("sample", JSON, nullable=False),
 )

@@ -20,17 +20,17 @@ def load(db: Connection, spider: str) -> list[Watch]:
             grouped[row["callback"], row["site"]].append(row)
         return grouped
 
-    pages, repairs = by_watch(tables.known_pages, "position"), by_watch(tables.repairs, "approved")
+    pages, repairs = by_watch(tables.known_pages, "id"), by_watch(tables.repairs, "approved")
     return [rows.to_watch(row, pages[key], repairs[key]) for key, (row,) in by_watch(tables.watches, "saved").items()]
 
 
 def save(db: Connection, spider: str, watches: Iterable[Watch]) -> None:
     for watch in watches:
         key = {"spider": spider, "callback": watch.callback, "site": watch.site}
-        for table in (tables.watches, tables.known_pages):
-            db.execute(delete(table).filter_by(**key))
+        db.execute(delete(tables.watches).filter_by(**key))
+        db.execute(delete(tables.known_pages).filter_by(**key, pinned=False))
         db.execute(insert(tables.watches).values(**key, saved=time.time(), data=rows.watch_data(watch)))
-        if pages := [{**key, "position": at, **rows.page_row(page)} for at, page in enumerate(watch.known.crawled)]:
+        if pages := [key | rows.page_row(page) for page in watch.known.crawled]:
             db.execute(insert(tables.known_pages), pages)
         for entry in watch.in_force:
             save_repair(db, key, entry)

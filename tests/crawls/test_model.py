@@ -5,17 +5,10 @@ import json
 from shop import layouts
 from shop.server import Reply
 
+from tests.harness import never_wrong
 from tests.messages_api import css, error, fields_in, looks_up_each_field
 
 ALONE = {"SELFHEAL_MODEL": "claude-sonnet-5-6", "SELFHEAL_PROPOSERS": ["model"]}
-
-
-def never_wrong(run, site):
-    return all(
-        value in (right[name], None, [])
-        for item, right in zip(run.items, site.items, strict=True)
-        for name, value in item.items()
-    )
 
 
 def test_a_heal_on_the_first_attempt(project, site, api):
@@ -100,7 +93,7 @@ def test_blanking_an_optional_field_is_rejected(project, site, api):
     assert api.results[0].startswith("Rejected")
     assert "latin_name: rejected: it misses a known value" in api.results[0]
     assert (run.outcome, run["healed"]) == ("healed+escalated", 5)
-    assert never_wrong(run, site)
+    assert never_wrong(run.items, site.items)
 
 
 def test_reciting_the_known_values_is_rejected(project, site, api):
@@ -113,7 +106,7 @@ def test_reciting_the_known_values_is_rejected(project, site, api):
     site.show(layouts.renamed, after=30)
     run = project.crawl(**ALONE)
     assert run.outcome == "escalated"
-    assert never_wrong(run, site)
+    assert never_wrong(run.items, site.items)
     assert project.escalation().count("rejected: `it recites a known value") == 2
 
 
@@ -128,7 +121,7 @@ def test_a_sign_in_wall_is_escalated_with_nothing_invented(project, site, api):
     site.show(lambda plant: Reply(layouts.sign_in(plant).replace("<h1>", f"{echo}<h1>")), after=30)
     run = project.crawl("secrets", SELFHEAL_MODEL="claude-sonnet-5-6")
     assert run.outcome == "escalated"
-    assert never_wrong(run, site)
+    assert never_wrong(run.items, site.items)
     assert "Sign in for trade prices" in api.results[0]
     assert api.results[1].startswith("Rejected")
     assert "gave up: The price is behind a sign-in wall" in project.escalation("secrets")
@@ -144,7 +137,7 @@ def test_a_repair_that_nothing_proves_is_only_suggested(project, site, api):
     for _ in range(2):
         run = project.crawl(SELFHEAL_MODEL="claude-sonnet-5-6")
         assert run.outcome == "escalated"
-        assert never_wrong(run, site)
+        assert never_wrong(run.items, site.items)
         assert "scrapy selfheal approve" in run.log
 
 

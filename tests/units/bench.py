@@ -29,9 +29,9 @@ def learn(extract, pages):
         for _ in range(2):  # an expression that is no literal is trusted from its second use
             result, visit = run(extract, document(text, number), recording=True)
             page = document(text, number)
-            values = watch.absorb(visit.asked, page, result if isinstance(result, list) else [result]).values
-        watch.learn(values)
-        watch.known.offer(KnownPage.of(Address(page.page.url), page.page, values, number))
+            reading = watch.absorb(visit.asked, page, result if isinstance(result, list) else [result])
+        watch.learn(reading)
+        watch.known.offer(KnownPage.of(Address(page.page.url), page.page, reading.values, number))
     return watch
 
 

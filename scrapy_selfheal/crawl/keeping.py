@@ -1,0 +1,57 @@
+"""Keeps the pages whose items went out broken, for `scrapy selfheal replay`."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..detect.watch import Watch
+from ..queries.page import Page
+from ..store import kept
+from .inspection import Inspection, Trip
+from .memory import Memory
+from .pages import Ring
+from .trips import for_keeping
+
+_TRIPS_REMEMBERED = 2000
+_BATCH = 50
+
+
+class Keeper:
+    def __init__(self, memory: Memory, ring: Ring) -> None:
+        self._memory = memory
+        self._ring = ring
+        self._latest: deque[tuple[Watch, Trip]] = deque(maxlen=_TRIPS_REMEMBERED)
+        self._unsaved: list[kept.KeptPage] = []
+
+    def note(self, page: Inspection) -> None:
+        """Call for each page that goes to its callback."""
+        watch = page.watch
+        if watch.open_incident and page.may_be_broken:
+            self.keep(watch, watch.open_incident, page.trip, page.document.page)
+        else:
+            self._latest.append((watch, page.trip))
+
+    def keep_the_latest(self, watch: Watch, incident: str, count: int, differs: Callable[[Page], bool]) -> list[str]:
+        """Those that went out before the break could be known. Gives their URLs."""
+        trips = [trip for owner, trip in self._latest if owner is watch][-count:] if count else []
+        pages = {page.url: page for page in self._ring.of(watch)}
+        trips = [trip for trip in trips if trip.address.url not in pages or differs(pages[trip.address.url])]
+        for trip in trips:
+            self.keep(watch, incident, trip, pages.get(trip.address.url))
+        return [trip.address.url for trip in trips]
+
+    def keep(self, watch: Watch, incident: str, trip: Trip, page: Page | None) -> None:
+        """Without the page, a replay downloads it."""
+        if page:
+            page = replace(page, text=trip.secrets(with_the_address=False).remove(page.text))
+        context = for_keeping(trip.context, trip.headers)
+        self._unsaved.append(kept.KeptPage.of(incident, watch.callback, trip.address, context, page))
+        if len(self._unsaved) >= _BATCH:
+            self.save()
+
+    def save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, []
+        if unsaved:
+            self._memory.use(kept.save, self._memory.spider_name, unsaved)

@@ -1,0 +1,63 @@
+"""The keys that a callback reads from JSON with plain Python, as its source shows them."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from .origins import syntax_of
+from .query import Origin
+
+_LOADERS = frozenset({"json", "loads", "parse_js_object", "raw_decode"})
+
+
+@dataclass(frozen=True)
+class KeysRead:
+    origin: Origin = field(default_factory=lambda: Origin("", 0))  # of the callback
+    keys: dict[str, Origin] = field(default_factory=dict)
+    loads_json: bool = False
+
+
+def keys_read_by(callback: Callable[..., Any] | None) -> KeysRead:
+    function = inspect.unwrap(getattr(callback, "func", callback))  # type: ignore[arg-type]
+    code = getattr(function, "__code__", None)
+    return _keys_read(code, function.__module__) if code else KeysRead()
+
+
+@lru_cache(maxsize=256)
+def _keys_read(code: CodeType, module: str) -> KeysRead:
+    """Follows the calls that it makes within its module."""
+    tree = syntax_of(sys.modules[module]) if module in sys.modules else None
+    functions = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)] if tree else []
+    unread = [f for f in functions if f.name == code.co_name and f.lineno >= code.co_firstlineno]
+    unread = sorted(unread, key=lambda function: function.lineno)[:1]
+    keys: dict[str, Origin] = {}
+    called: set[str] = set()
+    while unread:
+        for node in ast.walk(unread.pop()):
+            for key in _keys_in(node):
+                if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                    keys.setdefault(key.value, Origin(code.co_filename, key.lineno, module))
+            if isinstance(node, ast.Call) and (name := _name_of(node.func)) not in called:
+                called.add(name)
+                unread += [function for function in functions if function.name == name]
+    return KeysRead(Origin(code.co_filename, code.co_firstlineno), keys, not called.isdisjoint(_LOADERS))
+
+
+def _name_of(node: ast.expr) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def _keys_in(node: ast.AST) -> Iterator[ast.expr]:
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        yield node.slice
+    elif isinstance(node, ast.Call) and _name_of(node.func) in ("get", "pop"):
+        yield from node.args[:1]
+    elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
+        yield node.left

@@ -1,0 +1,144 @@
+"""Selectors that still match, and changes that are no breaks."""
+
+from dataclasses import replace
+
+import pytest
+from shop import layouts
+from shop.layouts import classic, frame
+from shop.plants import make_plant
+
+from tests.harness import never_wrong
+
+
+def old_price_first(plant):
+    return classic(plant).replace("<span", f'<del><span class="price">€{plant.price + 5:.2f}</span></del><span')
+
+
+def lazy_photo(plant):
+    return classic(plant).replace('src="', 'src="/img/placeholder.gif" data-src="')
+
+
+def list_cut_in_two(plant):
+    page = classic(replace(plant, traits=plant.traits[:1]))
+    return page.replace("</ul>", f'</ul><ul class="further">{"".join(f"<li>{t}</li>" for t in plant.traits[1:])}</ul>')
+
+
+@pytest.mark.parametrize("look", [old_price_first, lazy_photo])
+def test_a_wrong_match_is_healed(project, site, look):
+    site.show(look, after=40)
+    run = project.crawl("plain")
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_a_list_that_is_cut_short_is_healed_and_the_items_before_are_listed(project, site):
+    site.show(list_cut_in_two, after=40)
+    run = project.crawl("plain", CONCURRENT_REQUESTS=1)
+    assert run.outcome == "healed"
+    assert 0 < sum(item not in site.items for item in run.items) < 12
+    assert "went out before this could be known" in run.log
+
+
+def test_reordered_rows_are_healed(project, site):
+    def table(plant):
+        cells = [
+            f"<tr><th>{label}</th><td>€{plant.price + more:.2f}</td></tr>" for label, more in (("Net", 0), ("Gross", 2))
+        ]
+        return frame(f"<h1>{plant.code}</h1><table>{''.join(cells[:: 1 if site.served <= 30 else -1])}</table>")
+
+    site.show(table)
+    run = project.crawl("table")
+    assert run.items == [{"code": item["code"], "price": f"€{item['price']:.2f}"} for item in site.items]
+    assert run.outcome == "healed"
+
+
+def prices(run):
+    return {item["code"]: item["price"] for item in run.items}
+
+
+def test_a_price_in_cents_is_healed(project, site):
+    site.show(lambda plant: classic(plant).replace(f"{plant.price:.2f}", f"{plant.price * 100:.2f}"), after=40)
+    assert prices(project.crawl("numbers")) == {item["code"]: item["price"] for item in site.items}
+
+
+def test_another_currency_is_named_and_not_passed_off(project, site):
+    site.show(lambda plant: classic(plant).replace(f"€{plant.price:.2f}", f"${plant.price * 1.17:.2f}"), after=40)
+    run = project.crawl("numbers")
+    assert run.outcome == "escalated"
+    assert never_wrong(run.items, [item | {"about": None} for item in site.items])
+    assert "they were in € and are now in $" in run.log
+
+
+def test_a_text_that_is_half_as_long_is_escalated(project, site):
+    def look(plant):
+        text = f"{plant.name} likes {' and '.join(plant.traits)}. " * 6
+        return classic(plant).replace(
+            "</h1>", f'</h1><p class="about">{text[: None if site.served <= 40 else len(text) // 2]}</p>'
+        )
+
+    site.plants = 140
+    site.show(look)
+    assert project.crawl("numbers").outcome == "escalated"
+
+
+def test_two_layouts_at_once(project, site):
+    site.plants = 140
+    site.show(lambda plant: (layouts.sale if site.served % 3 == 0 else classic)(plant), after=40)
+    assert project.crawl("plain").items == site.items
+
+
+@pytest.mark.parametrize("third", [layouts.table, classic], ids=["a second redesign", "a rollback"])
+def test_a_third_look(project, site, third):
+    site.plants = 160
+    site.show(lambda plant: (layouts.sale if site.served < 110 else third)(plant), after=30)
+    run = project.crawl("plain")
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda plant: classic(replace(plant, price=plant.price * 1.5)),
+        lambda plant: classic(plant).replace("<header>", '<div class="promo">Free seeds over €30.00</div><header>'),
+        lambda plant: classic(replace(plant, latin_name=None) if plant == make_plant(7) else plant),
+        lambda plant: layouts.sold_out(plant) if int(plant.code[1:4]) % 4 == 0 else classic(plant),
+    ],
+    ids=["new prices", "a banner", "coverage drifts", "some sold out"],
+)
+def test_what_is_no_break_is_left_alone(project, site, look):
+    project.crawl("plain")
+    site.show(look)
+    run = project.crawl("plain")
+    assert (run.outcome, len(run.items)) == ("quiet", site.plants)
+    assert run["refetched"] <= 8
+
+
+def test_one_gap_in_a_three_item_crawl(project, site):
+    site.plants = 3
+    project.crawl("plain")
+    site.show(lambda plant: (layouts.sold_out if plant == make_plant(1) else classic)(plant))
+    assert project.crawl("plain").outcome == "quiet"
+
+
+SCHEMA = {"type": "object", "properties": {"name": {"type": "string", "pattern": "^[A-Z][a-z]+( [A-Z][a-z]+){2}$"}}}
+
+
+def test_a_spidermon_schema_catches_what_nothing_else_shows(project, site):
+    site.show(
+        lambda p: classic(p).replace(f"<h1>{p.name}</h1>", f"<h1>Our plant of today</h1><h2>{p.name}</h2>"), after=30
+    )
+    run = project.crawl("plain", SPIDERMON_VALIDATION_SCHEMAS=[SCHEMA])
+    assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_a_coverage_rule_catches_a_field_that_was_never_filled(project, site):
+    site.show(layouts.renamed)
+    assert project.crawl("plain").outcome == "quiet"
+    assert project.crawl("plain", SPIDERMON_FIELD_COVERAGE_RULES={"dict/price": 0.9}).outcome == "escalated"
+
+
+def test_an_ignored_field_is_not_watched(project, site):
+    site.show(layouts.sign_in, after=30)
+    assert project.crawl("plain", SELFHEAL_FIELDS={"price": "ignore"}).outcome == "quiet"
