@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -49,10 +50,10 @@ class Site:
     def answer(self, request):
         section, _, number = request.path.partition("?")[0].strip("/").partition("/")
         with self._lock:
-            is_refetch = any(path == request.path for _, path, _ in self.requests)
+            is_refetch = self._stall and any(path == request.path for _, path, _ in self.requests)
             self.requests.append((request.command, request.path, dict(request.headers)))
             self.served += section == "plant"
-        if is_refetch and self._stall and self.served > 30:
+        if is_refetch and self.served > 30:
             self.stalling.set()
             time.sleep(self._stall)
         if section in self.routes:
@@ -117,11 +118,11 @@ class Project:
         path = self.folder / file
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)  # it can't tell edits within one second apart
 
     @property
     def environment(self):
-        # An edit within one second would otherwise run from stale bytecode.
-        return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
     def start(self, spider="plants", *arguments, **settings):
         self.configure(**settings)

@@ -1,6 +1,7 @@
 """Components that a test's crawl loads, as a user's own would be."""
 
 import json
+import resource
 from pathlib import Path
 
 from scrapy import signals
@@ -90,3 +91,17 @@ class NeverHolds:
         from scrapy_selfheal.detect.watch import Watch
 
         Watch.suspect = lambda *_: {}
+
+
+class MemoryGauge:
+    @classmethod
+    def from_crawler(cls, crawler):
+        self = cls()
+        self.items = 0
+        crawler.signals.connect(self.count, signals.item_scraped)
+        return self
+
+    def count(self):
+        self.items += 1
+        if self.items % 1000 == 0:
+            EVENTS.append(["memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024])

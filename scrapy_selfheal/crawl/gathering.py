@@ -12,6 +12,7 @@ from ..detect.statuses import MISSING, REFUSALS
 from ..detect.suspicion import Sign
 from ..detect.walls import is_a_challenge
 from ..detect.watch import Signs, Watch
+from ..evidence.baseline import size_of
 from ..evidence.known import Address, KnownPage, most_telling_first
 from ..healing.snapshot import Pair
 from ..queries.page import Document
@@ -37,6 +38,8 @@ class Gathering:
         self._like = like
         self._refetcher = refetcher
         self._unasked = most_telling_first([p for p in watch.known if refetcher.may_repeat(p.address)], signs)
+        if shrunk := [chain for chain, sign in signs.items() if sign in (Sign.SHRUNK, Sign.SIZE)]:
+            self._unasked.sort(key=lambda page: -size_of(page.values.get(shrunk[0]) or [[]]))
         self._seen_again: set[Address] = set()
         self._changed: list[Pair] = []
         self.pairs: list[Pair] = []

@@ -148,7 +148,8 @@ class Incident:
 
     async def _look_for_a_new_address(self) -> None:
         is_missing = any(f.diagnosis in (Diagnosis.GONE, Diagnosis.SHORTFALL) for f in self.settlement.escalated)
-        if is_missing and (news := await Scout(self.watch.known, self._like, self._means.refetcher).find()):
+        known = [page for w in self._means.memory.all_watches() if w.site == self.watch.site for page in w.known]
+        if is_missing and (news := await Scout(known, self._like, self._means.refetcher).find()):
             self.settlement.escalate("the pages", Diagnosis.MOVED, news)
 
     def _suspects(self) -> list[Inspection]:

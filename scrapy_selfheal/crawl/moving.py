@@ -22,7 +22,8 @@ _LOCATION = re.compile(r"<loc>\s*([^<\s]+)|^sitemap:\s*(\S+)", re.IGNORECASE | r
 
 class Scout:
     def __init__(self, known: Iterable[KnownPage], like: Request, refetcher: Refetcher) -> None:
-        self._known = [page for page in known if page.address.method == "GET"]
+        self._known = sorted((page for page in known if page.address.method == "GET"), key=lambda page: not page.items)
+        del self._known[_KNOWN_SOUGHT:]
         self._clues = [_clues(page) for page in self._known]
         self._like = like
         self._refetcher = refetcher
@@ -58,7 +59,7 @@ class Scout:
             url = absolute(document.base_url, href.replace("&amp;", "&")).partition("#")[0]
             if url.startswith(("http://", "https://")) and urlsplit(url).netloc in self._hosts:
                 words = f"{_words(url)} {caption.lower()}"
-                likeness = max(token_set_ratio(clue, words) for clues in self._clues[:_KNOWN_SOUGHT] for clue in clues)
+                likeness = max(token_set_ratio(clue, words) for clues in self._clues for clue in clues)
                 self._scores.setdefault(url, _LIKELY if "sitemap" in url else likeness)
 
 

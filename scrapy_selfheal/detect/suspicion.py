@@ -15,8 +15,9 @@ _SETTLED = 30  # pages, before sizes and lengths are trusted
 _NUMBERS = ["number"]
 _LEAP = 5
 _LONG_TEXT = 60
-_SMALL = 0.75
-_SMALL_RUN = 12
+_ROWS_AS_GOOD = 8
+_SMALL = 0.85
+_DEFICIT = 3
 _RARE_ENOUGH = 1e-6  # the chance of a run of misses that is worth a check
 
 
@@ -28,7 +29,7 @@ class Sign(StrEnum):
     SEVERAL = "finds several values where it found one"
     SHAPE = "finds a value of another shape"
     SIZE = "finds far more or less than usual"
-    AMOUNT = "finds a far larger number than ever"
+    AMOUNT = "finds a far larger or smaller number than ever"
     SHRUNK = "has found less than usual for a long run"
     LABEL = "picks by position, and finds a value under another label"
     INVALID = "finds a value that the field's schema refuses"
@@ -43,7 +44,8 @@ class Run:
 
     misses: int = 0
     excused: int = 0  # checks that found nothing wrong; each doubles the next run's allowance
-    small: int = 0  # hits in a row that were well under the usual size
+    deficit: float = 0  # by how much the latest hits fell short of the usual size, summed
+    small: int = 0  # the pages of that sum
 
     def is_too_long(self, rate: float, pages: float, chance: float = _RARE_ENOUGH) -> bool:
         chance_of_a_miss = (pages * (1 - rate) + 1) / (pages + 2)
@@ -72,17 +74,14 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
                 return Sign.SEVERAL
         elif settled and (count * 2 <= baseline.fewest or (count > baseline.most * 3 < len(set(cell)))):
             return Sign.SIZE
+    amounts_are_known = baseline.largest and baseline.kinds == _NUMBERS and (settled or len(cells) >= _ROWS_AS_GOOD)
+    lowest, highest = baseline.smallest / _LEAP, baseline.largest * _LEAP
     for value in () if query.is_rows else leading_values(cells):
         if _has_a_new_shape(value, baseline):
             return Sign.SHAPE
         if settled and not baseline.shortest / 2 < len(value) < baseline.longest * 2:
             return Sign.SIZE
-        if (
-            settled
-            and baseline.largest
-            and baseline.kinds == _NUMBERS
-            and (amount_of(value) or 0) > baseline.largest * _LEAP
-        ):
+        if amounts_are_known and (amount := amount_of(value)) and not lowest < amount < highest:
             return Sign.AMOUNT
     return None
 
@@ -91,8 +90,9 @@ def has_shrunk(query: Query, baseline: Baseline, cells: Cells, run: Run) -> bool
     """Counts the page into the run. No single page shows that texts or lists have become half as long."""
     if baseline.hits < _SETTLED or query.is_rows or (query.first_only and baseline.typical_size < _LONG_TEXT):
         return False
-    run.small = run.small + 1 if size_of(cells) < baseline.typical_size * _SMALL else 0
-    return run.small >= _SMALL_RUN << run.excused
+    run.deficit = max(0, run.deficit + _SMALL - size_of(cells) / (baseline.typical_size or 1))
+    run.small = run.small + 1 if run.deficit else 0
+    return run.deficit >= _DEFICIT << run.excused
 
 
 def has_another_label(baseline: Baseline, label: str) -> bool:

@@ -65,7 +65,8 @@ class Watch:
         # An expression that is built at run time may be one page's own, until a second page shows otherwise.
         trusted: set[Chain] = {()}
         for chain in sorted(self.queries, key=len):
-            if chain[:-1] in trusted and (self.queries[chain].origin.written_in or self.queries[chain].asked > 1):
+            query = self.queries[chain]
+            if chain[:-1] in trusted and (query.origin.written_in or query.asked > 1 or chain[-1].language == "json"):
                 trusted.add(chain)
         used = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
         self.checked = [query for query in used if not expectation_of(query, self.expectations).ignored]

@@ -35,7 +35,8 @@ class Baseline:
     has_gaps: bool = False  # some rows of a page lack the value
     shapes: list[str] = field(default_factory=list)
     kinds: list[Kind] = field(default_factory=list)
-    largest: float = 0  # amount
+    smallest: float = 0  # amount, zero aside
+    largest: float = 0
     typical_size: float = 0  # characters in the first row, as a slow average
     labels: list[str] = field(default_factory=list)
 
@@ -76,8 +77,8 @@ class Baseline:
                 self.most = max(self.most, len(set(cell) - {""}))
         self.typical_size += (size_of(cells) - self.typical_size) / min(self.hits, _WELL_KNOWN)
         for value in leading_values(cells):
-            if self.kinds == ["number"] or not self.kinds:
-                self.largest = max(self.largest, amount_of(value) or 0)
+            if self.kinds in ([], ["number"]) and (amount := amount_of(value)):
+                self.smallest, self.largest = min(self.smallest or amount, amount), max(self.largest, amount)
             self.shortest = min(self.shortest or len(value), len(value))
             self.longest = max(self.longest, len(value))
             if len(self.shapes) <= MOST_SHAPES and (shape := shape_of(value)) not in self.shapes:

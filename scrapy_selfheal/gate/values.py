@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..evidence.agreement import EDITED, RESPELLED, agreement, bits
 from ..evidence.context import has_a_lower_price_beside, in_a_card
 from ..evidence.task import Example, Proposal, Spot, Task
 from ..queries.page import is_element
-from ..queries.query import Read
+from ..queries.query import Read, Step
 from ..queries.recipe import Recipe, is_struck
 from ..queries.repair import alike
 from ..queries.transforms import unit_of
@@ -24,6 +26,7 @@ def judge_values(task: Task, proposal: Proposal) -> Proof:
     check_form(task, recipe)
     agreeing, moved = _check_examples(task, recipe)
     _check_surroundings(task, recipe, list(agreeing))
+    _check_positions(task, recipe, list(agreeing))
     _check_strength(task, proposal, list(agreeing), moved)
     for spot in task.healthy:
         if _acts(task, spot) and (found := _found(task, recipe, spot)) and found != spot.current:
@@ -132,6 +135,18 @@ def _check_surroundings(task: Task, recipe: Recipe, agreeing: list[Example]) -> 
             raise Rejected("it reads one of several cards, which are about other things", 2)
         if not task.past.beside_a_lower_price and has_a_lower_price_beside(element):
             raise Rejected("the known price now stands beside a lower one, so it may be a former price", 2)
+
+
+def _check_positions(task: Task, recipe: Recipe, agreeing: list[Example]) -> None:
+    """Where a page lacks an element, its position goes to the next."""
+    if recipe.language == "jmespath" or not Step(recipe.language, recipe.selector).counts_positions:
+        return
+
+    def classes(spots: Sequence[Spot]) -> set[str]:
+        return {element.get("class", "") for spot in spots for element in recipe.select(spot.scope, spot.document)[:1]}
+
+    if not classes([spot for spot in task.held if _acts(task, spot)]) <= classes(agreeing):
+        raise Rejected("it picks by position, and on a held page another sort of element stands there", 5)
 
 
 def _check_strength(task: Task, proposal: Proposal, agreeing: list[Example], moved: int) -> None:

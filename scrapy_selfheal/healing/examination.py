@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..detect.diagnosis import Change, Diagnosis
+from ..detect.diagnosis import Change, Diagnosis, is_cut_short, is_rescaled
 from ..detect.suspicion import Sign
 from ..detect.walls import wall_of
 from ..evidence.expectations import expectation_of
 from ..evidence.task import Example, Task
 from ..gate.choice import Decision
 from ..queries.blobs import blobs_of
+from ..queries.page import Document
 from ..queries.query import Query, rows_of
 from ..queries.repair import Repair
 from ..queries.transforms import unit_of
@@ -28,6 +29,7 @@ class Examination:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._snapshot = bench.snapshot
+        self.redesigned: set[Document] = set()  # known pages on which a repair is proved
         self._lost = [q.chain for q in self._snapshot.queries if _share(bench.compare(q), Change.LOST) > 0]
 
     def of(self, query: Query, decide: Callable[[Task], Decision]) -> Finding | None:
@@ -45,7 +47,8 @@ class Examination:
             return Finding(query, Diagnosis.UNKNOWN, task=Task(query, baseline, examples, bench.held(query)))
         overrides = any(entry.matches_something for entry in broken)
         past = bench.past(query, broken[0].pair.known)
-        held, healthy = bench.held(query), bench.healthy(query, overrides)
+        # A change of scale leaves the value in its place, so its repair can't but change the pages from before.
+        held, healthy = bench.held(query), [] if _are_rescaled(broken) else bench.healthy(query, overrides)
         task = Task(
             query,
             baseline,
@@ -86,25 +89,31 @@ class Examination:
     ) -> Finding | None:
         query = task.query
         sign = self._snapshot.signs.get(query.chain)
-        shown = [e for e in broken if query.is_rows or any(e.example.shows(v, False) for v in e.example.known[:5])]
+        shown = [e for e in broken if query.is_rows or _shows_what_it_lost(e.example)]
         nearly_proved = any(rejection.progress >= 3 for _, rejection in decision.rejections)
         shown = shown or (broken if nearly_proved else [])  # in another spelling
         everywhere = len(broken) == len(valued)
+        redesigned = [entry for entry in valued if entry.example.document in self.redesigned]
+        everywhere_new = len(redesigned) > 1 and all(entry in broken for entry in redesigned)
+        is_misplaced = all(entry.is_misplaced for entry in broken)
         if _share(broken, Change.LOST):
             has_company = any(chain != query.chain for chain in self._lost)
             is_a_break = everywhere and (task.baseline.rate >= _USUAL or bool(shown) or has_company)
-            is_a_break = is_a_break or (bool(shown) and (has_company or nearly_proved))
+            is_a_break = is_a_break or everywhere_new or (bool(shown) and (has_company or nearly_proved))
         else:
             looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
-            looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.SHRUNK, Sign.INVALID)
+            looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID) or _are_rescaled(broken)
             is_a_break = everywhere and (nearly_proved or (looks_wrong and (len(broken) > 1 or bool(self._lost))))
-        if not is_a_break and sign is not Sign.DOUBT:
+            long = [entry.example for entry in valued if len(entry.example.known) > 1] or [e.example for e in valued]
+            is_a_break = is_a_break or (len(long) > 1 and all(is_cut_short(e.known, e.current) for e in long))
+        if not is_a_break and not (is_misplaced and everywhere) and sign is not Sign.DOUBT:
             return Finding(query, Diagnosis.ABSENT) if sign else None
         rejections = sorted(decision.rejections, key=lambda entry: -entry[1].progress)[:_ATTEMPTS_REPORTED]
         attempts = [Attempt("search", str(proposal.recipe), str(why)) for proposal, why in rejections]
         diagnosis, evidence = _describe(query, broken, shown)
         # A spider that strips the currency would pass the new amounts off as the old currency's.
         is_misread = query.use == "processed" and all(_has_another_currency(entry.example) for entry in broken)
+        is_misread = is_misread or is_misplaced or _are_rescaled(broken)
         proved_wrong = task.overrides and everywhere and (len(shown) == len(broken) or is_misread)
         return Finding(query, diagnosis, None, evidence, attempts, _samples(broken), proved_wrong, task=task)
 
@@ -125,6 +134,15 @@ def _describe(query: Query, broken: list[Compared], shown: list[Compared]) -> tu
     elif len(walls) == 1 and (wall := walls.pop()):
         return wall.diagnosis, f"{evidence}; the site serves {wall.description}"
     return Diagnosis.WITHHELD, evidence
+
+
+def _shows_what_it_lost(example: Example) -> bool:
+    lost = [value for value in example.known if value not in example.current]
+    return any(example.shows(value, in_cards=False) for value in lost[:5])
+
+
+def _are_rescaled(broken: list[Compared]) -> bool:
+    return all(e.example.current and is_rescaled(e.example.known[0], e.example.current[0]) for e in broken)
 
 
 def _has_another_currency(example: Example) -> bool:

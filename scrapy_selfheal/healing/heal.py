@@ -62,6 +62,11 @@ class Healing:
         """Runs a round, and gives the reason for each of these recipes that it did not approve."""
         for _ in range(_PASSES):
             findings = self._examine(recipes, proposer)
+            # Under two layouts, a field that only the new one lacks looks absent until that layout is known.
+            redesigned = {e.document for f in findings if f.repair and f.task for e in f.task.broken}
+            if redesigned - self._examination.redesigned and any(f.diagnosis is Diagnosis.ABSENT for f in findings):
+                self._examination.redesigned |= redesigned
+                findings = self._examine(recipes, proposer)
             if self._pass_the_fixture_tests([f for f in findings if f.repair and f.query.chain not in self._approved]):
                 break
         for finding in findings:

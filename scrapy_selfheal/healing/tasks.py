@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from ..detect.diagnosis import Change, change_in
-from ..evidence.context import Past
+from ..evidence.context import Past, in_a_card
 from ..evidence.expectations import expectation_of
 from ..evidence.known import KnownPage
 from ..evidence.rows import known_rows, match_rows
@@ -16,6 +16,7 @@ from ..queries.nodes import value_of
 from ..queries.page import Document, is_element
 from ..queries.query import Chain, Query, rows_of
 from ..queries.reading import Reader
+from ..queries.recipe import is_struck
 from ..queries.repair import Repairs
 from .snapshot import Pair, Snapshot
 
@@ -30,6 +31,7 @@ class Compared:
     change: Change
     pair: Pair
     matches_something: bool  # the old query, even if what the spider gets from it is blank
+    is_misplaced: bool  # it now reads struck-through text, or another thing's card
 
 
 class Bench:
@@ -78,8 +80,18 @@ class Bench:
             own_rows = rows[starts[then] : starts[then + 1]]
             example = Example(pair.document, scope, current[shown], was[shown], own_rows, "" in known[then])
             is_invalid = expected.allows(query, was) and not expected.allows(query, current)
-            change = Change.ODD if is_invalid else change_in(query, baseline, was, current)
-            yield Compared(example, change, pair, any(map(value_of, nodes)))
+            is_misplaced = bool(was and current) and was[0] != current[0] and self._is_misplaced(query, pair)
+            change = Change.ODD if is_invalid or is_misplaced else change_in(query, baseline, was, current)
+            yield Compared(example, change, pair, any(map(value_of, nodes)), is_misplaced)
+
+    def _is_misplaced(self, query: Query, pair: Pair) -> bool:
+        if not query.first_only or rows_of(query.chain) or query.chain[-1].is_json or query.chain in self.repairs:
+            return False
+        for element in self.reader(pair.document).elements_behind(query.chain)[:1]:
+            struck, carded = is_struck(element), in_a_card(element, pair.document.root)
+            past = self.past(query, pair.known) if struck or carded else Past()
+            return past.element is not None and (struck > past.struck or carded > past.in_a_card)
+        return False
 
     def _line_up(self, pair: Pair, rows: Chain) -> dict[int, int]:
         if (pair, rows) not in self._matches:

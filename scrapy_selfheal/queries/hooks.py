@@ -79,13 +79,14 @@ def _sharing_trees(original: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
     def create_root_node(text: str, parser_cls: type, base_url: str | None = None, *args: Any, **kwargs: Any) -> Any:
         visit = _current.get()()
-        root = _safely(visit, visit.lend_tree, text) if visit and parser_cls is HTMLParser else None
+        markup = text or (kwargs.get("body", b"").decode(errors="replace") if visit else "")
+        root = _safely(visit, visit.lend_tree, markup) if visit and parser_cls is HTMLParser else None
         if root is None:
             root = original(text, parser_cls, base_url, *args, **kwargs)
         elif base_url:
             root.getroottree().docinfo.URL = base_url
         if visit:
-            visit.note_tree(root, text, base_url)
+            visit.note_tree(root, markup, base_url)
         return root
 
     return create_root_node

@@ -63,7 +63,7 @@ def is_written(expression: str, module: str) -> bool | None:
     if literals is None:
         return None
     # A link extractor turns its CSS into XPath before we see it.
-    return expression in literals or (
+    return not literals.isdisjoint((expression, expression.removeprefix("@"))) or (
         expression.startswith("descendant-or-self::") and expression in _as_xpath(literals)
     )
 

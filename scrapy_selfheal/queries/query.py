@@ -8,7 +8,8 @@ from enum import StrEnum
 from typing import Literal, NamedTuple, TypeAlias
 
 _ONLY_READS = re.compile(r"\s*(\.?/*(@[\w:-]+|text\(\))|(string|normalize-space)\(\.?\)|\*?\s*::(text|attr\(.*\)))\s*$")
-_POSITIONAL = re.compile(r":(?:nth|first|last)-|(?<!::\*)\[\s*(?:\d+|last\(\).*?|position\(\).*?)\s*\]")
+_POSITIONAL = re.compile(r":(?:nth|first|last)-|\[\s*(?:\d+\s*\]|last\(\)|position\(\))")
+_NEXT_TO_A_LABEL = re.compile(r"-sibling::[\w*]+\[1\]")
 
 
 class Step(NamedTuple):
@@ -20,6 +21,10 @@ class Step(NamedTuple):
     @property
     def only_reads(self) -> bool:
         return not self.is_json and _ONLY_READS.match(self.expression) is not None
+
+    @property
+    def counts_positions(self) -> bool:
+        return not self.is_json and _POSITIONAL.search(_NEXT_TO_A_LABEL.sub("", self.expression)) is not None
 
     @property
     def is_json(self) -> bool:
@@ -92,9 +97,8 @@ class Query:
         self.matters = not reads or not reads <= {Read.CHAINED, Read.DROPPED}  # it does more than lead to others
         types = set(self.json_types) - {"absent", "null"}
         self.json_type = types.pop() if len(types) == 1 else ""
-        self.counts_positions = Read.INDEXED in reads or any(
-            not step.is_json and _POSITIONAL.search(step.expression) for step in self.chain[len(rows_of(self.chain)) :]
-        )
+        own_steps = self.chain[len(rows_of(self.chain)) :]
+        self.counts_positions = Read.INDEXED in reads or any(step.counts_positions for step in own_steps)
 
     @property
     def name(self) -> str:

@@ -13,8 +13,10 @@ HINT_BONUS = 1.5
 BARE_TAG = 6.0
 
 _IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*", re.ASCII)
+_OF_A_STYLE_TOOL = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|styled)-")
 _GENERATED = re.compile(
-    r"^(?:css|sc|jsx|jss|svelte|emotion|styled)-|(?:^|[-_])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{5,}(?:$|[-_])"
+    f"^{_OF_A_STYLE_TOOL.pattern}|"
+    r"(?:^|[-_])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{5,}(?:$|[-_])"
     r"|^(?:[a-z]{1,2}[A-Z]{1,3}){2,}[a-z]{0,2}$|^[A-Z]{2,}[a-z]{1,2}[A-Z]\w{0,3}$"
 )
 _OF_ONE_PAGE = re.compile(r"(?:^|[-_])\d{3,}(?:$|[-_])|^(?:tag|category|author|postid)-(?!name|link|list|title|info)")
@@ -52,7 +54,7 @@ def tag_of(element: Element) -> str:
 
 def name_cost(name: str) -> float:
     """Of a class, an id or a JSON key."""
-    if _OF_ONE_PAGE.search(name):
+    if _OF_ONE_PAGE.search(name) and not _OF_A_STYLE_TOOL.match(name):
         return 9
     if _GENERATED.search(name):
         return 4.5

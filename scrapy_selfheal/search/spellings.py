@@ -111,7 +111,7 @@ def _numbers(text: str, value: str) -> Iterator[Steps]:
         for point in dict.fromkeys([*(mark for mark in ".," if mark in theirs[0]), own_point, ".", ","]):
             found = parse_amount(theirs[0], point)
             divisor = next((d for d in (1, 100) if found is not None and found == amount * d), None)
-            if divisor and (divisor == 1 or theirs[0].isdecimal()):
+            if divisor and (divisor == 1 or (found or 0) % 1 == 0):
                 for example in _formats(ours[0], own_point):
                     yield (("number", unit_of(text), point, str(divisor), example), *wrap)
                 break

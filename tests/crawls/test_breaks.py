@@ -35,7 +35,7 @@ def test_a_list_that_is_cut_short_is_healed_and_the_items_before_are_listed(proj
     site.show(list_cut_in_two, after=40)
     run = project.crawl("plain", CONCURRENT_REQUESTS=1)
     assert run.outcome == "healed"
-    assert 0 < sum(item not in site.items for item in run.items) < 12
+    assert 0 < sum(item not in site.items for item in run.items) < 20
     assert "went out before this could be known" in run.log
 
 

@@ -20,7 +20,7 @@ def cards(plants, following=None):
 
 
 def tiles(plants, following=None):
-    tile = '<div class="tile" data-ref="{code}"><s>€99.00</s><span class="cost">€{price:.2f}</span><a class="to">{name}</a></div>'
+    tile = '<div class="tile" data-ref="{code}"><s>€99.00</s><i class="cost">€{price:.2f}</i><a>{name}</a></div>'
     pager = f'<nav><a rel="next" href="{following}">Next</a></nav>' * bool(following)
     return frame(f"<section>{''.join(tile.format(**plant) for plant in plants)}</section>{pager}")
 

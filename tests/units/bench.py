@@ -15,9 +15,9 @@ def document(text, number=0):
     return Document(Page(f"http://shop.test/{number}", text, "json" if text[0] in "{[" else "html"))
 
 
-def run(extract, page, repairs=None, recording=False):
+def run(extract, page, repairs=None, **options):
     """`extract` takes a Selector, and gives an item or a list of them."""
-    with visiting(Visit(page, repairs or {}, recording=recording, spider_module=__name__)) as visit:
+    with visiting(Visit(page, repairs or {}, spider_module=__name__, **options)) as visit:
         result = extract(Selector(text=page.page.text, type=page.page.format))
     assert visit.fault is None
     return result, visit
@@ -50,5 +50,7 @@ def repairs_of(findings):
 
 def healed(extract, before, after):
     """What the spider gets from each page of `after`, once all that can be proved is repaired."""
-    repairs = repairs_of(Healing(snapshot_of(extract, before, after)).search())
-    return [run(extract, document(text, number), repairs)[0] for number, text in enumerate(after)]
+    findings = Healing(snapshot_of(extract, before, after)).search()
+    repairs = repairs_of(findings)
+    blanked = {finding.query.chain: [] for finding in findings if finding.proved_wrong}
+    return [run(extract, document(text, number), repairs, given=blanked)[0] for number, text in enumerate(after)]
