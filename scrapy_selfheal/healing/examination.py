@@ -30,7 +30,7 @@ class Examination:
         self._bench = bench
         self._snapshot = bench.snapshot
         self.redesigned: set[Document] = set()  # known pages on which a repair is proved
-        self._lost = [q.chain for q in self._snapshot.queries if _share(bench.compare(q), Change.LOST) > 0]
+        self.lost = [q.chain for q in self._snapshot.queries if _share(bench.compare(q), Change.LOST) > 0]
 
     def of(self, query: Query, decide: Callable[[Task], Decision]) -> Finding | None:
         """None if nothing is wrong with the query, and nothing seemed to be."""
@@ -60,7 +60,7 @@ class Examination:
             expectation_of(query, self._snapshot.expectations),
         )
         decision = Decision() if query.opaque or _has_lost_its_blob(task) else decide(task)
-        is_isolated = len(broken) < len(valued) and self._lost in ([], [query.chain])
+        is_isolated = len(broken) < len(valued) and self.lost in ([], [query.chain])
         if decision.repair and is_isolated and self._was_always_there(decision.repair, broken):
             decision = Decision()
         if decision.repair:
@@ -76,7 +76,7 @@ class Examination:
         # other text and the rest of the page has changed, has not moved.
         known = entry.example.known
         sign = self._snapshot.signs.get(query.chain)
-        is_flagged = (bool(self._lost) or sign is Sign.FIELD) and kind_of(known[0]) != "number"
+        is_flagged = (bool(self.lost) or sign is Sign.FIELD) and kind_of(known[0]) != "number"
         return (is_flagged or sign is Sign.LABEL) and all(map(entry.example.shows, known[:5]))
 
     def _was_always_there(self, repair: Repair, broken: list[Compared]) -> bool:
@@ -97,13 +97,13 @@ class Examination:
         everywhere_new = len(redesigned) > 1 and all(entry in broken for entry in redesigned)
         is_misplaced = all(entry.is_misplaced for entry in broken)
         if _share(broken, Change.LOST):
-            has_company = any(chain != query.chain for chain in self._lost)
+            has_company = any(chain != query.chain for chain in self.lost)
             is_a_break = everywhere and (task.baseline.rate >= _USUAL or bool(shown) or has_company)
             is_a_break = is_a_break or everywhere_new or (bool(shown) and (has_company or nearly_proved))
         else:
             looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
             looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID) or _are_rescaled(broken)
-            is_a_break = everywhere and (nearly_proved or (looks_wrong and (len(broken) > 1 or bool(self._lost))))
+            is_a_break = everywhere and (nearly_proved or (looks_wrong and (len(broken) > 1 or bool(self.lost))))
             long = [entry.example for entry in valued if len(entry.example.known) > 1] or [e.example for e in valued]
             is_a_break = is_a_break or (len(long) > 1 and all(is_cut_short(e.known, e.current) for e in long))
         if not is_a_break and not (is_misplaced and everywhere) and sign is not Sign.DOUBT:

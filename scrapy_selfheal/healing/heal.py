@@ -64,7 +64,8 @@ class Healing:
             findings = self._examine(recipes, proposer)
             # Under two layouts, a field that only the new one lacks looks absent until that layout is known.
             redesigned = {e.document for f in findings if f.repair and f.task for e in f.task.broken}
-            if redesigned - self._examination.redesigned and any(f.diagnosis is Diagnosis.ABSENT for f in findings):
+            settled = {finding.query.chain for finding in findings if finding.repair or finding.needs_a_person}
+            if redesigned - self._examination.redesigned and set(self._examination.lost) - settled:
                 self._examination.redesigned |= redesigned
                 findings = self._examine(recipes, proposer)
             if self._pass_the_fixture_tests([f for f in findings if f.repair and f.query.chain not in self._approved]):
