@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import time
 from typing import Any, Self
@@ -58,6 +59,7 @@ class Healer:
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
         self._observer = Observer()
         self._faults = 0
+        self._froze = False
         self._saved = time.monotonic()
         self._timer = create_looping_call(self._tick)
 
@@ -182,6 +184,10 @@ class Healer:
         except Exception:
             self._stand_down()
         self._timer.start(self.options.check_interval, now=False)
+        # Our dependencies add much to the objects that each full collection walks. All that exists now is here to stay.
+        self._froze = not gc.get_freeze_count()
+        if self._froze:
+            gc.freeze()
 
     def _tick(self) -> None:
         try:
@@ -209,6 +215,8 @@ class Healer:
     def _closed(self, reason: str) -> None:
         if self._timer.running:
             self._timer.stop()
+        if self._froze:
+            gc.unfreeze()
         try:
             self._observer.sum_up()
             self.memory.save(self.memory.watches.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from .pages import Ring
 from .trips import for_keeping
 
 _TRIPS_REMEMBERED = 2000
+_IN_FLIGHT = 16  # pages whose items may not have been counted yet
 _BATCH = 50
 
 
@@ -22,7 +23,7 @@ class Keeper:
     def __init__(self, memory: Memory, ring: Ring) -> None:
         self._memory = memory
         self._ring = ring
-        self._latest: deque[tuple[Watch, Trip]] = deque(maxlen=_TRIPS_REMEMBERED)
+        self._latest: defaultdict[Watch, deque[Trip]] = defaultdict(lambda: deque(maxlen=_TRIPS_REMEMBERED))
         self._unsaved: list[kept.KeptPage] = []
 
     def note(self, page: Inspection) -> None:
@@ -31,11 +32,15 @@ class Keeper:
         if watch.open_incident and page.may_be_broken:
             self.keep(watch, watch.open_incident, page.trip, page.document.page)
         else:
-            self._latest.append((watch, page.trip))
+            latest = self._latest[watch]
+            latest.append(page.trip)
+            if watch.pages % _IN_FLIGHT == 0:  # what lives long costs the garbage collector much more
+                for _ in range(len(latest) - watch.longest_run - _IN_FLIGHT):
+                    latest.popleft()
 
     def keep_the_latest(self, watch: Watch, incident: str, count: int, differs: Callable[[Page], bool]) -> list[str]:
         """Those that went out before the break could be known. Gives their URLs."""
-        trips = [trip for owner, trip in self._latest if owner is watch][-count:] if count else []
+        trips = list(self._latest[watch])[-count:] if count else []
         pages = {page.url: page for page in self._ring.of(watch)}
         trips = [trip for trip in trips if trip.address.url not in pages or differs(pages[trip.address.url])]
         for trip in trips:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Hashable
+from functools import cache
 from sys import getsizeof
 
 from scrapy import Request
@@ -23,10 +24,15 @@ def page_of(response: Response, max_bytes: int) -> Page | None:
         return None
     if not 0 < len(response.body) <= max_bytes:
         return None
-    format = next((format for kind, format in _FORMATS.items() if isinstance(response, kind)), None)
+    format = _format_of(type(response))  # type: ignore[arg-type]
     if format is None and b"\0" in response.body[:1024]:  # Scrapy takes some binary files for text
         return None
     return Page(response.url, response.text, format)
+
+
+@cache
+def _format_of(kind: type) -> Format | None:
+    return next((format for base, format in _FORMATS.items() if issubclass(kind, base)), None)
 
 
 def is_expected_status(crawler: Crawler, request: Request, status: int) -> bool:

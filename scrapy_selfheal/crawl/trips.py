@@ -12,7 +12,7 @@ from scrapy import Request, Spider
 from ..evidence.known import Address
 from ..healing.secrets import is_secret_name
 
-_SCALARS = (str, int, float, bool, type(None))
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _DEEPEST = 8
 _OF_THE_ENGINE = (
     "download_",
@@ -46,8 +46,13 @@ def plain(value: Any, tagged: bool = False, depth: int = 0) -> Any:
 
 def context_of(request: Request) -> dict[str, Any]:
     """Take it before the callback, which may change what it is passed."""
-    meta = {k: v for k, v in request.meta.items() if isinstance(k, str) and not k.startswith(_OF_THE_ENGINE)}
-    return {"cb_kwargs": plain(request.cb_kwargs, tagged=True), "meta": plain(meta, tagged=True) if meta else meta}
+    passed = {"cb_kwargs": request.cb_kwargs.copy(), "meta": request.meta.copy()}
+    is_flat = _SCALARS.issuperset(map(type, (*request.cb_kwargs.values(), *request.meta.values())))
+    return passed if is_flat else {name: plain(_own(v) if name == "meta" else v, True) for name, v in passed.items()}
+
+
+def _own(meta: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in meta.items() if not str(name).startswith(_OF_THE_ENGINE)}
 
 
 def for_keeping(context: dict[str, Any], headers: Mapping[bytes, list[bytes]]) -> dict[str, Any]:
@@ -56,7 +61,7 @@ def for_keeping(context: dict[str, Any], headers: Mapping[bytes, list[bytes]]) -
         for name, lines in headers.items()
         if lines and name not in _NOT_KEPT and not is_secret_name(name.decode("latin-1"))
     }
-    return _without_secrets(context) | {"headers": kept}
+    return _without_secrets(context | {"meta": _own(context["meta"])}) | {"headers": kept}
 
 
 def _without_secrets(data: dict[str, Any]) -> dict[str, Any]:

@@ -36,6 +36,8 @@ class Fill:
 
     def __post_init__(self) -> None:
         self.earlier_rate = self.filled / self.items if self.items else 0
+        self.items = min(self.items, _MEMORY)  # earlier crawls fade, so that the rate follows the site
+        self.filled = self.items * self.earlier_rate
 
     def note(self, is_filled: bool) -> None:
         if not is_filled:
@@ -46,8 +48,6 @@ class Fill:
         self.filled += 1
         self.items += self.run.misses + 1
         self.run.misses = self.judged = 0
-        if self.items > _MEMORY:
-            self.items, self.filled = self.items / 2, self.filled / 2
 
     def is_short(self, coverage: float) -> bool:
         """Over the whole crawl, against earlier ones or against the user's rule."""
@@ -71,7 +71,13 @@ class Fills:
         if (required or not item.keys() <= fields.keys()) and len(fields) < _MOST_FIELDS:
             fields |= {name: Fill() for name in (*item, *required) if name not in fields and isinstance(name, str)}
         for name, fill in fields.items():
-            fill.note(not is_blank(item.get(name)))
+            value = item.get(name)
+            if not value or (type(value) is str and value.isspace()) or fill.run.misses:
+                fill.note(not is_blank(value))
+            else:  # as `note` would, without the calls
+                fill.hits += 1
+                fill.filled += 1
+                fill.items += 1
 
     def take_lapsed(self, coverage: Mapping[str, float], closing: bool, eager: bool = False) -> list[str]:
         """Fields missing from the items since the last call. `eager` is for a trip by the user's own monitor."""

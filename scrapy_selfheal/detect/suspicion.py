@@ -12,6 +12,7 @@ from ..queries.transforms import amount_of
 from ..queries.values import kind_of, shape_of
 
 _SETTLED = 30  # pages, before sizes and lengths are trusted
+_ONE = {1}
 _NUMBERS = ["number"]
 _LEAP = 5
 _LONG_TEXT = 60
@@ -64,7 +65,8 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
     if not baseline.hits:
         return None
     settled = baseline.hits >= _SETTLED
-    for cell in cells:
+    is_plain = query.first_only and {*map(len, cells)} == _ONE and [""] not in cells
+    for cell in () if is_plain else cells:
         count = len(cell) - cell.count("")
         if not count:
             if not baseline.has_gaps:

@@ -109,6 +109,12 @@ class Watch:
         """Whether its pages can be trusted as new evidence."""
         return not self.given_up and not self.undecided and not any(entry.on_probation for entry in self.in_force)
 
+    @property
+    def longest_run(self) -> int:
+        """How many of the latest pages may yet turn out to have been broken."""
+        runs = (*self.runs.values(), *(fill.run for fill in self.fills.all.values() if fill.filled))
+        return max((max(run.misses, run.small) for run in runs), default=0)
+
     def read(self, document: Document) -> Reading:
         if not self.checked:
             return Reading()

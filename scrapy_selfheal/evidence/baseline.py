@@ -11,13 +11,13 @@ from ..queries.values import MONEY, Kind, kind_of, shape_of
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
-_ROWS_SAMPLED = 8
+_ROWS_SAMPLED = 4
 _WELL_KNOWN = 200
 
 
 def leading_values(cells: Cells) -> list[str]:
     """The first value of each of the first few rows."""
-    return [value for cell in cells[:_ROWS_SAMPLED] if (value := next(filter(None, cell), ""))]
+    return [value for cell in cells[:_ROWS_SAMPLED] if cell and (value := cell[0] or next(filter(None, cell), ""))]
 
 
 def size_of(cells: Cells) -> int:

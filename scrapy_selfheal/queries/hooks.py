@@ -23,7 +23,8 @@ _current: ContextVar[Callable[[], Visit | None]] = ContextVar("selfheal_visit", 
 
 
 def make_current(visit: Visit | None) -> None:
-    _current.set(weakref.ref(visit) if visit else lambda: None)
+    if _current.get()() is not visit:
+        _current.set(weakref.ref(visit) if visit else lambda: None)
 
 
 @contextmanager

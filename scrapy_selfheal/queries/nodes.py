@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import jmespath
 from lxml import etree
@@ -29,8 +30,10 @@ def load_json(text: str | None) -> Node:
 
 
 @lru_cache(maxsize=4096)
-def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callable[[Node], list[Node]]:
-    """With `parents`, strings in the result have `getparent()`."""
+def compile_step(
+    step: Step, xml: bool = False, parents: bool = False, on_elements: bool = False
+) -> Callable[[Node], list[Node]]:
+    """With `parents`, strings in the result have `getparent()`. `on_elements` promises that it gets nothing else."""
     if step.language == "key":
         key = step.expression
         return lambda node: as_results(node.get(key)) if type(node) is dict else []
@@ -41,7 +44,10 @@ def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callab
         expression = (GenericTranslator if xml else HTMLTranslator)().css_to_xpath(expression)
     arguments = json.loads(step.arguments or "{}")
     namespaces = {prefix: uri for prefix, uri in NAMESPACES.items() if f"{prefix}:" in expression}
-    xpath = etree.XPath(expression, namespaces=namespaces | arguments.get("namespaces", {}), smart_strings=parents)
+    namespaces |= arguments.get("namespaces", {})
+    xpath: Callable[..., Any] = etree.XPath(
+        expression, namespaces=namespaces, smart_strings=parents, regexp=bool(namespaces)
+    )
     variables = arguments.get("variables", {})
 
     def run(node: Node) -> list[Node]:
@@ -50,7 +56,7 @@ def compile_step(step: Step, xml: bool = False, parents: bool = False) -> Callab
         found = xpath(node, **variables)
         return found if isinstance(found, list) else [found]
 
-    return run
+    return xpath if on_elements and step.language == "css" else run
 
 
 def _compile_jmespath(expression: str) -> Callable[[Node], list[Node]]:
@@ -88,4 +94,4 @@ def value_of(node: Node) -> str:
 def values_of(nodes: list[Node], links: bool = False) -> list[str]:
     if links:
         return [tidy(href) for node in nodes if is_element(node) for href in _LINKS(node)]
-    return [value_of(node) for node in nodes]
+    return [" ".join(node.split()) if type(node) is str else value_of(node) for node in nodes]

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from jmespath.exceptions import JMESPathError
 from lxml import etree
+from lxml.html import HtmlElement
 
 from .blobs import blobs_of
 from .nodes import as_results, compile_step, values_of
@@ -52,7 +53,12 @@ class Reader:
                 return [[]]
         if query.is_rows:
             return [[ROW] * len(rows) for _, rows in self.found(query.chain)]
-        cells = [values_of(nodes, links) for _, nodes in self.found(query.chain)]
+        cells = [  # the commonest case is spelled out, as this runs for each value of each page
+            [" ".join(nodes[0].split())]
+            if len(nodes) == 1 and type(nodes[0]) is str and not links
+            else values_of(nodes, links)
+            for _, nodes in self.found(query.chain)
+        ]
         if query.takes_the_first:  # a blank in first place hides the rest from the spider
             return [cell if cell and cell[0] else [] for cell in cells]
         return cells
@@ -75,13 +81,16 @@ class Reader:
 
     def _run(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
         step, parents = chain[-1], self.found(chain[:-1])
-        if step.per_row:
-            parents = [(row, [row]) for _, rows in parents for row in rows]
+        rows = [row for _, rows in parents for row in rows] if step.per_row else []
         try:
-            run = self._blob(chain) if step.language == "json" else compile_step(step, self._xml)
-            results = [(scope, [node for parent in nodes for node in run(parent)]) for scope, nodes in parents]
+            on_elements = {*map(type, rows)} == {HtmlElement}
+            run = self._blob(chain) if step.language == "json" else compile_step(step, self._xml, False, on_elements)
+            if step.per_row:
+                results = list(zip(rows, map(run, rows), strict=True))
+            else:
+                results = [(scope, [node for parent in nodes for node in run(parent)]) for scope, nodes in parents]
         except (etree.XPathError, JMESPathError):
-            results = [(scope, []) for scope, _ in parents]
+            results = [(scope, []) for scope in (rows if step.per_row else (scope for scope, _ in parents))]
         if chain in self.repairs:
             results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
         return results

@@ -6,7 +6,6 @@ import html
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from typing import TypeAlias
 
 from .page import Document, absolute
@@ -17,6 +16,7 @@ LONGEST_ARGUMENT = 40
 
 _BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|ul|ol|h\d)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_SIMPLE_AMOUNT = re.compile(r"\D*(\d+(?:\.\d+)?)\D*")
 _NUMBER_FORMAT = re.compile(r"1([.,' ]?)234(?:([.,])(0{1,6}|#))?$")
 
 
@@ -29,9 +29,10 @@ def parse_amount(digits: str, point: str) -> Decimal | None:
     return Decimal(f"{''.join(groups)}.{fraction or 0}")
 
 
-@lru_cache(maxsize=1024)
 def amount_of(text: str) -> float | None:
     """Of a text with one number in it, whichever mark it uses for decimals."""
+    if simple := _SIMPLE_AMOUNT.fullmatch(text):
+        return float(simple[1])
     numbers = NUMBER.findall(text)
     amounts = (parse_amount(numbers[0], point) for point in ".,") if len(numbers) == 1 else ()
     return next((float(amount) for amount in amounts if amount is not None), None)

@@ -17,7 +17,8 @@ _NOT_A_LETTER = re.compile(r"[^\w\0]+")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(chr(code)))
 _LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
-_PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$")
+_DIGIT = re.compile(r"\d")
 _THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
 _WITH_A_DIGIT = re.compile(r"[^\W\d]*\d\w*")
 _WORDS = re.compile(r"(?![A-Z]{3}\b)\b[^\W\d]+(?: [^\W\d]+)*")  # spares currency codes
@@ -56,6 +57,8 @@ def _short_shape(value: str) -> str:
 
 def shape_of(value: str) -> str:
     """An outline that the values of one field tend to share: "£9.9" for "£1,051.70"."""
-    if value.startswith("data:") or is_url(value):
-        return "placeholder" if _PLACEHOLDER.search(value) else "url"
-    return "text" if len(value) > _LONGEST_SHAPED else _short_shape(value)
+    if value.startswith("data:") or (" " not in value and is_url(value)):
+        return "placeholder" if _PLACEHOLDER.search(value.lower()) else "url"
+    if len(value) > _LONGEST_SHAPED or not _DIGIT.search(value):
+        return "text"
+    return _short_shape(_DIGIT.sub("9", value))  # so that all prices share a few entries of the cache
