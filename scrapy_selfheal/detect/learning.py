@@ -43,7 +43,8 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
     cell = next([value for value in cell if value] for cell in cells if any(cell))
     outputs = [(name, value) for item in items for name, value in _flatten(item)]
     if not query.fields:
-        query.fields = list(dict.fromkeys(name for name, value in outputs if _comes_from(value, cell)))[:1]
+        passed_on = [name for name, value in outputs if any(_is_used_as(use, value, cell) for use in _USES)]
+        query.fields = (passed_on or [name for name, value in outputs if _comes_from(value, cell)])[:1]
     if outputs and not query.elements:
         own = [value for name, value in outputs if name.partition(".")[0] in query.fields or name in query.fields]
         uses = [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
@@ -18,6 +17,7 @@ LONG = 25  # letters; a shorter value that differs is another value
 
 _BITS_OF_A_FILE_NAME = 16
 _PICTURE = re.compile(r"([^/=?&]{1,200})\.(?:jpe?g|png|webp|gif|avif)\b", re.IGNORECASE)
+_SERVED_PICTURE = re.compile(r"/(?:images?|img|photos?|media)/[^?]*/([^/?.]{12,200})(?:\?|$)")
 _SIZE = re.compile(r"(?:[-_](?:\d{2,4}x\d{2,4}|scaled|thumb\w*|small|medium|large|\d{3,4}w)|@\dx|\.\w{3,4})+$")
 _SIGNS = re.compile(r"[$£€¥₹%]|(?<!\w)[-−](?=\d)")
 
@@ -75,7 +75,10 @@ def _similarity(found: str, known: str, *texts: str) -> float:
 
 def picture_name(url: str) -> str:
     """The part of a picture's file name that its other sizes share, if that is long enough to identify it."""
-    names = _PICTURE.findall(unquote(url))
+    url = re.sub("(?i)%2f", "/", url)  # one address may be a parameter of another
+    names = _PICTURE.findall(url)
+    # Image services often leave the extension out, and put the size in the path before the name.
+    names = names or _SERVED_PICTURE.findall(url)
     name = _SIZE.sub("", names[-1]) if names else ""
     return name if bits([name]) >= _BITS_OF_A_FILE_NAME else ""
 

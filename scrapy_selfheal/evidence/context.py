@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from rapidfuzz.distance import Indel
@@ -25,6 +26,7 @@ _EMPTY_WORD = re.compile(
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
+@lru_cache(maxsize=4096)
 def words_in(*names: str) -> frozenset[str]:
     """Stems of the words in class names, selectors, keys or labels."""
     words = {word.lower() for name in names for word in _WORD.findall(name)}

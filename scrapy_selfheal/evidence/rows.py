@@ -28,7 +28,15 @@ def known_rows(values: Values, rows: Chain, identity: Collection[Chain] = ()) ->
 
 
 def key_of(value: str, document: Document) -> str:
-    return absolute(document.base_url, value) if is_url(value) else fold(value)
+    keys: dict[str, str] = document.cache.setdefault("keys", {})
+    if value not in keys:
+        keys[value] = absolute(document.base_url, value) if is_url(value) else fold(value)
+    return keys[value]
+
+
+def share_left_out(known: Sequence[str], row: Node, document: Document) -> float:
+    """Of a known row's values, those that are not in this row."""
+    return sum(key_of(value, document) not in _keys_in(row, document) for value in known) / max(1, len(known))
 
 
 def match_rows(known: Sequence[Sequence[str]], rows: Sequence[Node], document: Document) -> dict[int, int]:

@@ -14,6 +14,7 @@ from .baseline import Baseline
 from .context import Past, in_a_card, words_in
 from .expectations import Expectation
 from .index import Index
+from .naming import has_a_generated_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,14 @@ class Spot:
     @property
     def index(self) -> Index:
         return Index.of(self.document, self.scope)
+
+    def select(self, recipe: Recipe) -> list[Node]:
+        """Remembered, as many recipes differ only in how they read."""
+        key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck)
+        if key not in self.document.cache:
+            self.document.cache[key] = recipe.select(self.scope, self.document)
+        found: list[Node] = self.document.cache[key]
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +89,7 @@ class Task:
         return self.query.links
 
     def values(self, recipe: Recipe, spot: Spot) -> list[str]:
-        return [value for value in values_of(recipe.run(spot.scope, spot.document), self.links) if value]
+        return [value for value in values_of(recipe.extract(spot.select(recipe), spot.document), self.links) if value]
 
     def for_proposer(self) -> Task:
         """Keeps back a third of three or more examples, so that the gate has some that no proposer has seen."""
@@ -100,5 +109,9 @@ class Proposal:
     recipe: Recipe
     cost: float = 0  # lower for what a careful person would rather write
     named: bool = False  # a label or a name in it speaks of the field
-    fragile: bool = False  # it leans on names that the site's next build may change
     source: str = ""  # the part of the page that it reads; proposals of one source are no check on one another
+
+    @property
+    def fragile(self) -> bool:
+        """Whether it leans on names that the site's next build may change."""
+        return has_a_generated_name(self.recipe.selector)

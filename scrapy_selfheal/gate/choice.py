@@ -23,6 +23,7 @@ _WORTH_A_LOOK = 1.5  # how much costlier than the best proof a proposal may be
 _WORTH_A_LOOK_ON_THIN_EVIDENCE = 4.0
 _AS_GOOD = 0.6
 _CLEAR_LEAD = 1.25  # the support that a value needs, as a multiple of any other's
+_MEANINGLESS = 5.0  # the cost above which no name in a recipe says what it reads
 _WORTH_TO_LAST = 5.0
 _MOST_STURDY = 12
 
@@ -57,6 +58,16 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
     if rival := next((proof for proof in opposed if part_ways(best, proof)), None):
         decision.witnesses.append(rival)
         reason = f"the equally good {rival.proposal.recipe} gives another value on a held page"
+        decision.rejections.append((best.proposal, Rejected(reason, 6)))
+        return decision
+    if (
+        len(task.broken) == 1
+        and len(voices) == 1
+        and not task.single
+        and best.proposal.cost > _MEANINGLESS
+        and task.held
+    ):
+        reason = "one known page is too little for a list that only styling or position marks out"
         decision.rejections.append((best.proposal, Rejected(reason, 6)))
         return decision
     rivals = [proof for proof in equals if not part_ways(best, proof)]

@@ -27,11 +27,11 @@ def judge_values(task: Task, proposal: Proposal) -> Proof:
     agreeing, moved = _check_examples(task, recipe)
     _check_surroundings(task, recipe, list(agreeing))
     _check_positions(task, recipe, list(agreeing))
-    _check_strength(task, proposal, list(agreeing), moved)
+    held = [task.values(recipe, spot) if _acts(task, spot) else [] for spot in task.held]
+    _check_strength(task, proposal, list(agreeing), moved, held)
     for spot in task.healthy:
         if _acts(task, spot) and (found := _found(task, recipe, spot)) and found != spot.current:
             raise Rejected("it changes a page that was healthy", 4)
-    held = [task.values(recipe, spot) if _acts(task, spot) else [] for spot in task.held]
     penalty = 10 * (1 - sum(agreeing.values()) / len(agreeing)) + 2 * moved / (moved + len(agreeing))
     penalty += _EDITED_PENALTY * (min(agreeing.values()) < RESPELLED)
     evidence = f"{len(agreeing)} of {len(agreeing) + moved} known values agree"
@@ -98,6 +98,8 @@ def _agreement(task: Task, example: Example, found: list[str]) -> float:
         return 0  # the value was not edited, so this is another text
     if score == 1 or len(known) == 1 or not found or task.query.use == "joined":
         return score
+    if fold(found[0]) == f"1{fold(known[0])}":
+        return 0  # no edit: the recipe takes in the list's numbering too
     text = fold("".join(found))
     missing = [value for value in known if fold(value) not in text]
     if len(found) < len(known) and any(example.shows(value) for value in missing):
@@ -126,7 +128,7 @@ def _check_surroundings(task: Task, recipe: Recipe, agreeing: list[Example]) -> 
     if not task.single or recipe.language == "jmespath":
         return
     for example in agreeing[:5]:
-        element = recipe.select(example.scope, example.document)[0]
+        element = example.select(recipe)[0]
         if not is_element(element):
             continue
         if is_struck(element) and not task.past.struck:
@@ -143,13 +145,13 @@ def _check_positions(task: Task, recipe: Recipe, agreeing: list[Example]) -> Non
         return
 
     def classes(spots: Sequence[Spot]) -> set[str]:
-        return {element.get("class", "") for spot in spots for element in recipe.select(spot.scope, spot.document)[:1]}
+        return {element.get("class", "") for spot in spots for element in spot.select(recipe)[:1]}
 
     if not classes([spot for spot in task.held if _acts(task, spot)]) <= classes(agreeing):
         raise Rejected("it picks by position, and on a held page another sort of element stands there", 5)
 
 
-def _check_strength(task: Task, proposal: Proposal, agreeing: list[Example], moved: int) -> None:
+def _check_strength(task: Task, proposal: Proposal, agreeing: list[Example], moved: int, held: list[list[str]]) -> None:
     values = [value for example in agreeing for value in example.known]
     for name, *arguments in proposal.recipe.transforms:
         if name == "wrap":  # what a recipe adds, it has not found
@@ -158,7 +160,9 @@ def _check_strength(task: Task, proposal: Proposal, agreeing: list[Example], mov
             has_digits = any(map(str.isdigit, "".join(arguments[is_url:])))
             if has_digits or not (is_url or _is_a_label_or_unit(arguments[0], arguments[1], values[0])):
                 raise Rejected("it adds text that is part of the value", 3)
-    is_constant = len(agreeing) > 1 and len(set(values)) == 1
+    is_constant = len(set(values)) == 1 and (
+        len(agreeing) > 1 or (not proposal.named and any(alike(values[:1], found[:1]) for found in held))
+    )
     needed = _ENOUGH_BITS_IF_CONSTANT if is_constant else _ENOUGH_BITS
     needed += _ENOUGH_BITS * max(0, moved + 1 - len(agreeing))
     if bits(values) + _BITS_OF_A_NAME * proposal.named < needed or (moved > 1 and len(agreeing) < 2):

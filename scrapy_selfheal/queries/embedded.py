@@ -1,40 +1,87 @@
-"""The JSON that a page carries in its scripts."""
+"""The data that a page carries in its scripts."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from .blobs import assignments, leading_json
 from .nodes import load_json
-from .page import Document, Element, is_element
+from .page import Document, is_element
 
 LINKED_DATA = "json-ld"
+Sources = dict[str, Any]
 
 _DEEPEST = 40
+_LITERAL = re.compile(r"""(?:\b(?:var|let|const) |window\.)([\w$]+)\s{0,9}=\s{0,9}(?=\{\s*(?:[\w$]+|'[^']*')\s*:)""")
+_PARSED = re.compile(r"""([\w$]+)\s{0,9}=\s{0,9}JSON\.parse\((?=["'])""")
+_MOST_LITERALS = 10  # of one script; one with more is a program
+_LONGEST_LITERAL = 500_000
 
 
-def embedded_data(document: Document) -> dict[str, Any]:
+def embedded_data(document: Document) -> Sources:
     """Each source of data by name: "json-ld" (nodes by type), "#id" or "script" (JSON), "var name" (assigned)."""
-    if "embedded" not in document.cache:
-        mislabelled = is_element(document.root) and leading_json(document.page.text)  # JSON served as HTML
-        in_scripts = _collect(document.root) if is_element(document.root) else {}
-        document.cache["embedded"] = {"body": [mislabelled.data]} if mislabelled else in_scripts
-    sources: dict[str, Any] = document.cache["embedded"]
+    return _cached(document, _linked_data) | _cached(document, _json_scripts) | _cached(document, _variables)
+
+
+def embedded_source(document: Document, name: str) -> Any:
+    collect = _linked_data if name == LINKED_DATA else _variables if name.startswith("var ") else _json_scripts
+    return _cached(document, collect).get(name)
+
+
+def _cached(document: Document, collect: Callable[[Document], Sources]) -> Sources:
+    if collect not in document.cache:
+        document.cache[collect] = collect(document) if is_element(document.root) else {}
+    sources: Sources = document.cache[collect]
     return sources
 
 
-def _collect(root: Element) -> dict[str, Any]:
-    sources: dict[str, Any] = {}
-    for script in root.iter("script"):
-        media_type, text = (script.get("type") or "").lower(), script.text or ""
+def _scripts(document: Document) -> Iterator[tuple[str, str | None, str]]:
+    return (((s.get("type") or "").lower(), s.get("id"), s.text or "") for s in document.root.iter("script"))
+
+
+def _linked_data(document: Document) -> Sources:
+    by_type: dict[str, list[Any]] = {}
+    for media_type, _, text in _scripts(document):
         if "ld+json" in media_type:
-            _file_by_type(load_json(text.strip().rstrip(";")), sources.setdefault(LINKED_DATA, {}))
-        elif "json" in media_type:
-            sources.setdefault(f"#{script.get('id')}" if script.get("id") else "script", []).append(load_json(text))
-        else:
-            for name, blob in assignments(text):
-                sources.setdefault(name, []).append(blob.data)
+            _file_by_type(load_json(text.strip().rstrip(";")), by_type)
+    return {LINKED_DATA: by_type} if by_type else {}
+
+
+def _json_scripts(document: Document) -> Sources:
+    if served_as_html := leading_json(document.page.text):
+        return {"body": [served_as_html.data]}
+    sources: Sources = {}
+    for media_type, id, text in _scripts(document):
+        if "json" in media_type and "ld+json" not in media_type:
+            sources.setdefault(f"#{id}" if id else "script", []).append(load_json(text))
     return sources
+
+
+def _variables(document: Document) -> Sources:
+    sources: Sources = {}
+    for media_type, _, text in _scripts(document):
+        if "json" not in media_type:
+            for name, data in (*((name, blob.data) for name, blob in assignments(text)), *_literals(text)):
+                sources.setdefault(name, []).append(data)
+    return sources
+
+
+def _literals(script: str) -> Iterator[tuple[str, Any]]:
+    """JavaScript that is not JSON as it stands."""
+    for pattern in (_LITERAL, _PARSED) if "JSON.parse(" in script else (_LITERAL,):
+        for match in islice(pattern.finditer(script), _MOST_LITERALS):
+            from chompjs import parse_js_object
+
+            rest = script[match.end() : match.end() + _LONGEST_LITERAL]
+            with suppress(ValueError, IndexError, RecursionError):
+                if pattern is _LITERAL:
+                    yield f"var {match[1]}", parse_js_object(rest)
+                elif string := re.match(r"""(["'])(?:(?!\1)[^\\]|\\.)*+\1""", rest):
+                    yield f"var {match[1]}", load_json(parse_js_object(f"[{string[0]}]")[0])
 
 
 def _file_by_type(data: Any, by_type: dict[str, list[Any]], depth: int = 0) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import jmespath
@@ -12,7 +13,7 @@ from jmespath.exceptions import JMESPathError
 from lxml import etree
 
 from . import transforms
-from .embedded import embedded_data
+from .embedded import embedded_source
 from .nodes import compile_step, value_of
 from .page import Document, Element, Node, is_element
 from .query import Step
@@ -36,12 +37,31 @@ class InvalidRecipe(ValueError):
 
 def is_struck(element: Element) -> bool:
     """Whether the element is shown as a former value."""
-    for distance, outer in enumerate((element, *element.iterancestors())):
-        if outer.tag in _STRUCK_TAGS or "line-through" in outer.get("style", ""):
-            return True
-        if distance < 2 and _STRUCK_CLASS.search(outer.get("class", "")):
-            return True
-    return False
+    return not _not_struck([element])
+
+
+def _not_struck(elements: list[Element]) -> list[Element]:
+    inside: dict[Element, bool] = {None: False}  # elements share most of their ancestors
+
+    def is_in_struck_text(element: Element) -> bool:
+        line = []
+        while element not in inside:
+            line.append(element)
+            element = element.getparent()
+        struck = inside[element]
+        for inner in reversed(line):
+            struck = inside[inner] = struck or inner.tag in _STRUCK_TAGS or "line-through" in inner.get("style", "")
+        return struck
+
+    def is_named_so(element: Element) -> bool:
+        return element is not None and _names_a_former_value(element.get("class", ""))
+
+    return [e for e in elements if not (is_in_struck_text(e) or is_named_so(e) or is_named_so(e.getparent()))]
+
+
+@lru_cache(maxsize=4096)
+def _names_a_former_value(classes: str) -> bool:
+    return _STRUCK_CLASS.search(classes) is not None
 
 
 def _check_selector(language: str, selector: str) -> None:
@@ -106,19 +126,22 @@ class Recipe:
     def select(self, scope: Node, document: Document) -> list[Node]:
         """The elements or JSON values that the recipe reads."""
         if self.source:
-            scope = embedded_data(document).get(self.source)
+            scope = embedded_source(document, self.source)
         try:
             found = compile_step(Step(self.language, self.selector), document.format == "xml")(scope)
         except (etree.XPathError, JMESPathError, TypeError):
             return []
         if self.language == "jmespath":
             return found
-        return [node for node in found if is_element(node) and (self.struck or not is_struck(node))]
+        elements = [node for node in found if is_element(node)]
+        return elements if self.struck else _not_struck(elements)
 
     def run(self, scope: Node, document: Document) -> list[Node]:
         return self.extract(self.select(scope, document), document)
 
     def extract(self, found: list[Node], document: Document) -> list[Node]:
+        if self.first and not self.transforms and self.read in ("text", "own-text") and len(found) > 1:
+            return next(filter(None, (self.extract([node], document) for node in found)), [])
         if self.read != "node":
             texts = [text for node in found for text in self._texts(node)]
             if self.read == "text-nodes" and not self.transforms:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import TypeAlias
 
+from .dates import FORMS, read_date, write_date
 from .page import Document, absolute
 from .values import NUMBER, tidy
 
@@ -72,10 +73,6 @@ def _between(text: str, opening: str, closing: str) -> str:
     return text.partition(closing)[0] if closing else text
 
 
-def _before_last(text: str, closing: str) -> str:
-    return text.rpartition(closing)[0]
-
-
 def _relative(text: str) -> str:
     return re.sub(r"^(?:https?:)?//[^/]+", "", text)
 
@@ -83,8 +80,8 @@ def _relative(text: str) -> str:
 _ON_EACH: dict[str, Callable[..., str]] = {
     "plain": plain,
     "between": _between,
-    "before_last": _before_last,
     "number": _number,
+    "date": lambda text, theirs, ours: write_date(day, ours) if (day := read_date(text, theirs)) else "",
     "wrap": lambda text, prefix, suffix: f"{prefix}{text}{suffix}",
     "case": lambda text, case: getattr(text, case)(),
     "relative": _relative,
@@ -92,8 +89,8 @@ _ON_EACH: dict[str, Callable[..., str]] = {
 ARGUMENTS = {
     "plain": (),
     "between": ("opening", "closing"),
-    "before_last": ("closing",),
     "number": ("unit", "point", "divisor", "format"),
+    "date": ("form", "new_form"),
     "wrap": ("prefix", "suffix"),
     "case": ("case",),
     "relative": (),
@@ -111,8 +108,10 @@ def check(transform: Transform) -> None:
         raise ValueError(f"{name} takes these strings: {', '.join(ARGUMENTS[name]) or 'none'}")
     if any(len(argument) > LONGEST_ARGUMENT for argument in arguments):
         raise ValueError(f"an argument of {name} is over {LONGEST_ARGUMENT} characters long")
-    if name in ("split", "before_last") and not arguments[0]:
+    if name == "split" and not arguments[0]:
         raise ValueError(f"{name} needs a separator")
+    if name == "date" and not set(arguments) <= set(FORMS):
+        raise ValueError(f"a date's form is one of {', '.join(FORMS)}")
     if name == "join" and any(map(str.isalnum, arguments[0])):
         raise ValueError("join's separator has no letters or digits")
     if name == "case" and arguments[0] not in ("lower", "upper", "title", "capitalize"):

@@ -7,24 +7,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..evidence.context import words_in
+from ..evidence.naming import name_cost
 from ..queries.page import Element
 
 HINT_BONUS = 1.5
 BARE_TAG = 6.0
 
 _IDENTIFIER = re.compile(r"-?[A-Za-z_][\w-]*", re.ASCII)
-_OF_A_STYLE_TOOL = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|styled)-")
-_GENERATED = re.compile(
-    f"^{_OF_A_STYLE_TOOL.pattern}|"
-    r"(?:^|[-_])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{5,}(?:$|[-_])"
-    r"|^(?:[a-z]{1,2}[A-Z]{1,3}){2,}[a-z]{0,2}$|^[A-Z]{2,}[a-z]{1,2}[A-Z]\w{0,3}$"
-)
-_OF_ONE_PAGE = re.compile(r"(?:^|[-_])\d{3,}(?:$|[-_])|^(?:tag|category|author|postid)-(?!name|link|list|title|info)")
-_PRESENTATIONAL = re.compile(
-    r"[:\[/]|^-?(?:[mp][trblxy]?|[wh]|col|row|gap|span|grid|flex|text|font|bg|border|is|has|js|no|u|d|order|align"
-    r"|justify|items|leading|tracking|rounded|space|max|min|pull|float|size|small|medium|large|lazy\w*)(?:$|[-\d])"
-    r"|^(?:clear\w*|active|selected|first|last|odd|even|left|right|center|bold|hidden|block|relative|container|inner)$"
-)
 _MODULE_CLASS = re.compile(r"([A-Za-z][\w-]*?[A-Za-z]{3}(?:__|--|-|_))(?=[\w-]*[\dA-Z])[\w-]{5,8}")
 _TEST_ATTRIBUTE = re.compile(r"data-(?:test|qa|cy|automation|hook|field|role|component|ui|selenium)[\w-]*")
 _TELLING_TAGS = {"h1": 2.0, "title": 3.5, "main": 4.0, "article": 4.0, "time": 4.5, "address": 4.5, "figure": 5.0}
@@ -50,20 +39,6 @@ def xpath_string(text: str) -> str:
 
 def tag_of(element: Element) -> str:
     return str(element.tag) if _IDENTIFIER.fullmatch(element.tag) else "*"
-
-
-def name_cost(name: str) -> float:
-    """Of a class, an id or a JSON key."""
-    if _OF_ONE_PAGE.search(name) and not _OF_A_STYLE_TOOL.match(name):
-        return 9
-    if _GENERATED.search(name):
-        return 4.5
-    return 5.5 if _PRESENTATIONAL.search(name) else 2.5
-
-
-def has_a_generated_name(selector: str) -> bool:
-    names = re.findall(r"(?:[.#]|(?:class|id)~?=[\"'])([\w-]+)", selector)
-    return any(_GENERATED.search(name) or _OF_ONE_PAGE.search(name) for name in names)
 
 
 def names_for(element: Element, hints: frozenset[str]) -> list[Name]:

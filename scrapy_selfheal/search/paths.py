@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from ..evidence.context import words_in
 from ..evidence.index import Path
+from ..evidence.naming import name_cost
 from ..queries.embedded import LINKED_DATA
-from .names import HINT_BONUS, name_cost
+from .names import HINT_BONUS
 from .selectors import Selector
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -21,7 +22,8 @@ _ABOUT_THE_PAGE = frozenset({"WebPage", "VideoObject", "ImageObject", "Person"})
 
 def paths_for(source: str, path: Path, hints: frozenset[str], many: bool) -> Iterator[Selector]:
     keys = [key for key in path if isinstance(key, str)]
-    named = bool(words_in(*keys[-2:]) & hints) or (len(keys) == 2 and bool(_SCHEMA_ORG.get(keys[1], set()) & hints))
+    is_of_the_subject = len(keys) == 2 and keys[0] not in _ABOUT_OTHER_THINGS
+    named = bool(words_in(*keys[-2:]) & hints) or (is_of_the_subject and bool(_SCHEMA_ORG.get(keys[1], set()) & hints))
     cost = 0.15 * len(keys) - HINT_BONUS * named + sum(_key_cost(key) for key in keys)
     if source == LINKED_DATA:
         cost += 1.9 + 3 * (keys[0] in _ABOUT_OTHER_THINGS) + 1.5 * (keys[0] in _ABOUT_THE_PAGE)

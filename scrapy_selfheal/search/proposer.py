@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 
 from ..evidence.agreement import LONG
@@ -12,10 +12,9 @@ from ..evidence.context import ancestors_within
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.embedded import LINKED_DATA
-from ..queries.page import text_of
+from ..queries.page import Element, text_of
 from ..queries.recipe import Recipe, is_struck
 from ..queries.values import fold
-from .names import has_a_generated_name
 from .paths import paths_for
 from .renaming import renamed_selectors
 from .rows import propose_rows
@@ -30,7 +29,15 @@ _LIST_SAMPLES = 8
 _SAME_PLACE = 3.0
 _ASIDES = frozenset({"nav", "footer", "aside", "noscript", "template", "button", "select"})
 _INCIDENTAL_ATTRIBUTES = frozenset({"@alt", "@title", "@aria-label", "@id", "@name", "@placeholder"})
-_TRANSFORM_COSTS = {"plain": 0, "absolute": 0.2, "relative": 0.2, "between": 1.5, "number": 1, "wrap": 0.5}
+_TRANSFORM_COSTS = {
+    "plain": 0,
+    "absolute": 0.2,
+    "relative": 0.2,
+    "between": 1.5,
+    "number": 1,
+    "wrap": 0.5,
+    "join": -0.5,
+}
 
 
 def propose(task: Task) -> list[Proposal]:
@@ -44,14 +51,14 @@ def propose(task: Task) -> list[Proposal]:
         fruitful += bool(proposals)
         if fruitful == _EXAMPLES:
             break
-    marked = (replace(p, fragile=has_a_generated_name(p.recipe.selector)) for p in cheapest.values())
-    return sorted(marked, key=lambda proposal: proposal.cost)
+    return sorted(cheapest.values(), key=lambda proposal: proposal.cost)
 
 
 def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
     many = not task.single
     sightings = _list_sightings(task, example) if many else _sight(example.known[0], task, example)
-    costs = {sighting: _sighting_cost(sighting, task, example, many) for sighting in sightings}
+    likeness = cache(task.past.likeness)
+    costs = {sighting: _sighting_cost(sighting, task, example, many, likeness) for sighting in sightings}
     for sighting in sorted(costs, key=costs.__getitem__)[: _SIGHTINGS * (2 if many else 1)]:
         place, extra = sighting.place, costs[sighting]
         if isinstance(place, Leaf):
@@ -62,13 +69,12 @@ def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
             source = ""
         part = _part_of_the_page(sighting, example, many)
         read = "node" if task.query.elements or _is_a_json_value(sighting, task) else sighting.read
+        for_first = _cost_of_first(task, source)
         for language, text, cost, named in selectors:
-            recipe = Recipe(language, text, read, source, sighting.transforms, struck=task.past.struck)
-            yield Proposal(recipe, cost + extra, named, source=part)
+            parts = (language, text, read, source, sighting.transforms)
+            yield Proposal(Recipe(*parts, False, task.past.struck), cost + extra, named, part)
             if not many:
-                yield Proposal(
-                    replace(recipe, first=True), cost + extra + _cost_of_first(task, source), named, source=part
-                )
+                yield Proposal(Recipe(*parts, True, task.past.struck), cost + extra + for_first, named, part)
 
 
 def _part_of_the_page(sighting: Sighting, example: Example, many: bool) -> str:
@@ -165,7 +171,9 @@ def _whole_list_sightings(task: Task, example: Example) -> Iterator[Sighting]:
             yield Sighting(leaf, "text", (("plain",),), 0.95)
 
 
-def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: bool) -> float:
+def _sighting_cost(
+    sighting: Sighting, task: Task, example: Example, of_a_list: bool, likeness: Callable[[Element], float]
+) -> float:
     cost = sum(_TRANSFORM_COSTS.get(name, 1) for name, *_ in sighting.transforms)
     cost += sum(name == "number" and arguments[-1].endswith("#") for name, *arguments in sighting.transforms)
     cost += 2 * sum(name == "between" and any(map(str.isalnum, ends[1][:2])) for name, *ends in sighting.transforms)
@@ -182,4 +190,4 @@ def _sighting_cost(sighting: Sighting, task: Task, example: Example, of_a_list: 
     was_metadata = task.past.element is not None and task.past.element.tag == "meta"
     if place.tag in ("meta", "title") and not was_metadata and task.baseline.kind != "url":
         cost += 1.5  # written for search engines, and often worded differently
-    return cost - _SAME_PLACE * task.past.likeness(place) ** 2
+    return cost - _SAME_PLACE * likeness(place) ** 2

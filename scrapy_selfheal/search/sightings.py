@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..evidence.index import Leaf
 from ..evidence.task import Spot
 from ..queries.page import Element
 from ..queries.recipe import Recipe
+from ..queries.values import fold
 from .spellings import Steps, needles, ways_back
 
+_DIVIDER = re.compile(r"[,;] | [|/·>] ")
+_LONGEST_LIST = 300
 _READERS = {read: Recipe("xpath", ".", read) for read in ("text", "own-text", "text-nodes")}
 
 
@@ -39,7 +44,8 @@ def texts_near(value: str, spot: Spot) -> dict[tuple[Element | Leaf, str], list[
 
 
 def sight(value: str, spot: Spot, verbatim: bool) -> list[Sighting]:
-    sightings = []
+    sightings = list(_as_a_list(value, spot))
+    ways: dict[str, list[tuple[Steps, float]]] = {}
     places = texts_near(value, spot)
     for (place, read), texts in places.items():
         if read in ("own-text", "text-nodes") and [text.strip() for text in texts if text.strip()] == places.get(
@@ -47,6 +53,23 @@ def sight(value: str, spot: Spot, verbatim: bool) -> list[Sighting]:
         ):
             continue
         for text in texts[:50]:
-            for steps, agreement in ways_back(text, value, spot.document, verbatim):
+            if text not in ways:
+                ways[text] = ways_back(text, value, spot.document, verbatim)
+            for steps, agreement in ways[text]:
                 sightings.append(Sighting(place, read, steps, agreement))
     return sightings
+
+
+def _as_a_list(value: str, spot: Spot) -> Iterator[Sighting]:
+    """Where a text that named several things has become a list of them."""
+    if not (divider := _DIVIDER.search(value)) or len(value) > _LONGEST_LIST:
+        return
+    join, whole, first = (("join", divider[0]),), fold(value), fold(value[: divider.start()])
+    for element in spot.index.elements(whole, len(whole)):
+        if len(element) > 1 and Recipe("xpath", ".", "text-nodes", transforms=join).run(element, spot.document) == [
+            value
+        ]:
+            yield Sighting(element, "text-nodes", join, 1)
+    for leaf in spot.index.leaves(first, len(first)):
+        if 0 in leaf.path[-2:] and len(leaf.path) > 2:
+            yield Sighting(leaf, "text", join, 1)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ..evidence.agreement import LONG, picture_name, value_agreement
 from ..queries import transforms
+from ..queries.dates import FORMS, readings, write_date
 from ..queries.page import Document
 from ..queries.transforms import LONGEST_ARGUMENT, Transform, parse_amount, unit_of
 from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
@@ -35,6 +36,8 @@ def needles(value: str) -> tuple[tuple[str, int], ...]:
         found[fold(labelled[2])] = len(whole) + _SURROUNDINGS
     if len(numbers := NUMBER.findall(value)) == 1 and len(value) <= LONGEST_ARGUMENT:
         found[fold(re.sub(r"([.,]\d?)0+$", r"\1", numbers[0]).removesuffix(".0"))] = len(whole) + 15
+    for _, day in readings(value):
+        found |= {fold(write_date(day, form)): 30 for form in FORMS} | {whole: found[whole]}
     if len(whole) >= LONG:
         for start in (0, (len(whole) - _CHUNK) // 2, len(whole) - _CHUNK):
             found[whole[start : start + _CHUNK]] = int(len(whole) * 1.5)
@@ -76,6 +79,16 @@ def _guesses(text: str, value: str) -> Iterator[Steps]:
         yield (wrap,)
         yield from ((*cut, wrap) for cut in _cuts(text, labelled[2]))
     yield from _numbers(text, value)
+    if ours := readings(value):
+        # Forms that differ only in padding read alike, so the first of them stands for the rest.
+        theirs = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in readings(text)}.values()
+        own = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in ours[::-1]}.values()
+        yield from (
+            (("date", old, new),)
+            for old, day in theirs
+            for new, same in own
+            if day == same and write_date(day, new) == value
+        )
 
 
 def _cuts(text: str, value: str) -> Iterator[Steps]:

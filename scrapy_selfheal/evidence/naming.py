@@ -1,0 +1,34 @@
+"""How much a class, an id or a key says, and how long it is likely to last."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+_OF_A_STYLE_TOOL = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|styled)-")
+_GENERATED = re.compile(
+    f"^{_OF_A_STYLE_TOOL.pattern}|"
+    r"(?:^|[-_])(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{5,}(?:$|[-_])"
+    r"|^(?:[a-z]{1,2}[A-Z]{1,3}){2,}[a-z]{0,2}$|^[A-Z]{2,}[a-z]{1,2}[A-Z]\w{0,3}$"
+)
+_OF_ONE_PAGE = re.compile(r"(?:^|[-_])\d{3,}(?:$|[-_])|^(?:tag|category|author|postid)-(?!name|link|list|title|info)")
+_PRESENTATIONAL = re.compile(
+    r"[:\[/]|^-?(?:[mp][trblxy]?|[wh]|col|row|gap|span|grid|flex|text|font|bg|border|is|has|js|no|u|d|order|align"
+    r"|justify|items|leading|tracking|rounded|space|max|min|pull|float|size|small|medium|large|lazy\w*)(?:$|[-\d])"
+    r"|^(?:clear\w*|active|selected|first|last|odd|even|left|right|center|bold|hidden|block|relative|container|inner)$"
+)
+
+
+@lru_cache(maxsize=4096)
+def name_cost(name: str) -> float:
+    """Of a class, an id or a JSON key."""
+    if _OF_ONE_PAGE.search(name) and not _OF_A_STYLE_TOOL.match(name):
+        return 9
+    if _GENERATED.search(name):
+        return 4.5
+    return 5.5 if _PRESENTATIONAL.search(name) else 2.5
+
+
+def has_a_generated_name(selector: str) -> bool:
+    names = re.findall(r"(?:[.#]|(?:class|id)~?=[\"'])([\w-]+)", selector)
+    return any(name_cost(name) in (4.5, 9) for name in names)
