@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from .importing import uncollected
 
 if TYPE_CHECKING:
     from .crawl.addon import Addon
@@ -24,10 +25,5 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    was_collecting = gc.isenabled()
-    gc.disable()  # a quarter of the import would go to collections that find nothing
-    try:
+    with uncollected():
         return getattr(import_module(_MODULES[name], __name__), name)
-    finally:
-        if was_collecting:
-            gc.enable()

@@ -5,6 +5,9 @@ from __future__ import annotations
 import argparse
 
 from scrapy.commands import ScrapyCommand
+from scrapy.exceptions import UsageError
+
+from ..importing import uncollected
 
 
 class Command(ScrapyCommand):
@@ -22,8 +25,19 @@ class Command(ScrapyCommand):
         super().add_options(parser)
         add_actions(parser)
 
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        from .parser import NEED_A_CRAWLER
+
+        if args:
+            raise UsageError(f"unrecognized arguments: {' '.join(args)}", print_help=False)
+        self.requires_crawler_process = opts.action in NEED_A_CRAWLER
+        opts.loglevel = opts.loglevel or "CRITICAL"  # the actions report for themselves
+        super().process_options(args, opts)
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from .dispatch import dispatch
+        with uncollected():
+            from .context import Context
+            from .dispatch import dispatch
 
         assert self.settings is not None
-        self.exitcode = dispatch(self.settings, args, opts)
+        self.exitcode = dispatch(Context(self.settings, opts, self.crawler_process))

@@ -1,17 +1,44 @@
-"""Runs the action that the command line names."""
+"""Runs the action that the command line names, and prints its result."""
 
 from __future__ import annotations
 
-import argparse
+import json
+import re
+import sys
+from importlib import import_module
 
-from scrapy.settings import Settings
+from ..crawl.settings import SettingError
+from ..store.database import StoreError
+from .context import CommandError, Context, Result
 
-from ..crawl.settings import Options
-from ..store.database import Store
+_EXTRAS = {"libcst": "patch", "mcp": "mcp", "web_poet": "poet"}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
 
 
-def dispatch(settings: Settings, extra: list[str], options: argparse.Namespace) -> int:
-    from .mcp_server import build_server
+def dispatch(context: Context) -> int:
+    module, _, function = context.given.run.partition(":")
+    try:
+        result: Result = getattr(import_module(f".{module}", __package__), function)(context)
+    except (CommandError, SettingError, OSError) as error:
+        return _fail(str(error))
+    except StoreError as error:
+        return _fail(f"can't use the store: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        return _fail(f"this needs the `{_EXTRAS[error.name]}` extra of scrapy-selfheal, which is not installed")
+    if context.given.json:
+        print(json.dumps(result.data, indent=1, default=str))
+    elif result.lines:
+        print(_inert("\n".join(result.lines)))
+    return int(result.needs_a_person)
 
-    build_server(Store(Options.read(settings).folder)).run()
-    return 0
+
+def _fail(message: str) -> int:
+    print(_inert(f"scrapy selfheal: {message}"), file=sys.stderr)
+    return 2
+
+
+def _inert(text: str) -> str:
+    """A page's text must not steer the terminal."""
+    return _CONTROLS.sub("\ufffd", text)

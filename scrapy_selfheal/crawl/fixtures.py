@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from web_poet.testing import Fixture
 from web_poet.utils import ensure_awaitable
 
 from ..detect.fills import is_blank
-from ..evidence.task import Spot
 from ..healing.snapshot import Pair
 from ..queries.hooks import visiting
 from ..queries.page import Document, Page
@@ -26,12 +25,11 @@ from ..queries.reading import Reader
 from ..queries.repair import Repairs
 from ..queries.values import tidy
 from ..queries.visit import Visit
-from ..search.sightings import texts_near
+from ..search.sightings import spellings_on
 
 logger = logging.getLogger("scrapy_selfheal")
 
 _MOST_FIXTURES = 20  # of one page object
-_MOST_SPELLINGS = 15
 _RAISED = object()
 
 
@@ -87,19 +85,11 @@ class SavedPage:
             is_read = asked.reads & AS_TEXT
             if asked.caller.field != name or any(asked.values) or not is_read or rows_of(chain):
                 continue
-            for texts in _spellings(wanted, Document(self.page)):
+            for texts in spellings_on(Document(self.page), wanted):
                 if self.run(Visit(Document(self.page), repairs, given={chain: texts})).get(name) == wanted:
                     self.recovered[chain] = texts
                     asked.values.update(texts)
                     return
-
-
-def _spellings(wanted: Any, document: Document) -> list[list[str]]:
-    if isinstance(wanted, list):
-        return [[str(entry) for entry in wanted]]
-    near = texts_near(str(wanted), Spot(document, document.root, []))
-    on_the_page = dict.fromkeys(tidy(text) for texts in near.values() for text in texts)
-    return [[text] for text in (*list(on_the_page)[:_MOST_SPELLINGS], str(wanted))]
 
 
 def _tidied(value: Any) -> Any:
@@ -110,7 +100,16 @@ def _tidied(value: Any) -> Any:
     return tidy(value) if isinstance(value, str) else value
 
 
-def load_fixtures(folders: Iterable[tuple[Path, type]], repairs: Repairs, spider_module: str) -> list[SavedPage]:
+def _skip(path: Path, error: Exception) -> None:
+    logger.warning("Skipped the fixture %s, which can't be read: %r", path, error)
+
+
+def load_fixtures(
+    folders: Iterable[tuple[Path, type]],
+    repairs: Repairs,
+    spider_module: str,
+    on_error: Callable[[Path, Exception], None] = _skip,
+) -> list[SavedPage]:
     saved = []
     for folder, page_class in folders:
         for path in sorted(path for path in folder.iterdir() if path.is_dir())[:_MOST_FIXTURES]:
@@ -119,7 +118,7 @@ def load_fixtures(folders: Iterable[tuple[Path, type]], repairs: Repairs, spider
                     page.examine(repairs, spider_module)
                     saved.append(page)
             except Exception as error:
-                logger.warning("Skipped the fixture %s, which can't be read: %r", path, error)
+                on_error(path, error)
     return saved
 
 

@@ -195,6 +195,7 @@ class Healer:
                 run_tripwire(self._crawler)
             self.review.check_statuses(closing=False)
             self._keeper.save()
+            self.incidents.save_evidence()
             if time.monotonic() - self._saved > _SAVE_EVERY:
                 self._saved = time.monotonic()
                 self.memory.save(self.memory.watches.values())
@@ -221,6 +222,7 @@ class Healer:
             self._observer.sum_up()
             self.memory.save(self.memory.watches.values())
             self._keeper.save()
+            self.incidents.save_evidence()
             self.review.close(reason)
         except Exception:
             self.fault()

@@ -210,6 +210,8 @@ class Incident:
         if unexplained or any(finding.needs_a_person for finding in healing.findings):
             bridge = await self._consult(healing, unexplained)
         self._checkpoint()
+        if self.case is None:  # what `patch` tests its edits on
+            self.case = Case(replace(healing.snapshot, healthy=()), [], secrets=self.secrets)
         for finding in healing.findings:
             self._settle(finding, healing.snapshot.signs, finding.query.chain in unexplained, gathering, bridge)
         untraced = [name for name in self._concern.fields if not self.watch.queries_for(name)]

@@ -58,6 +58,7 @@ class Incidents:
         self._concerns: defaultdict[Watch, Concern] = defaultdict(Concern)
         self._like: dict[Watch, Request] = {}
         self._released = Event()
+        self._unsaved: list[tuple[Report, Case | None]] = []
         self.current: Incident | None = None
 
     @property
@@ -158,9 +159,17 @@ class Incidents:
 
     def _publish(self, watch: Watch, report: Report, case: Case | None, brief: str) -> None:
         self._memory.save([watch])
-        status, case = ("open", case) if report.escalated else ("healed", None)
-        self._memory.use(stored_incidents.save, report, status, case)
+        if report.escalated:
+            self._memory.use(stored_incidents.save, report, "open", case)
+        else:  # packing its pages can wait until the crawl is under way again
+            self._memory.use(stored_incidents.save, report, "healed")
+            self._unsaved.append((report, case))
         self.reporter.tell(report, brief)
+
+    def save_evidence(self) -> None:
+        while self._unsaved:
+            report, case = self._unsaved.pop(0)
+            self._memory.use(stored_incidents.save, report, "healed", case)
 
     async def _wake_the_engine(self) -> None:
         """Unpausing only clears a flag. Any finished download makes the engine look at it."""

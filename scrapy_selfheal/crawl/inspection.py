@@ -64,6 +64,7 @@ class Inspection:
         self.teaches = "cached" not in response.flags
         self.visit: Visit | None = None
         self.has_items = False
+        self.callbacks_linked: set[str] = set()
         self._items: list[Mapping[str, Any]] = []
         self._keys: KeysRead
         self._text = page.text  # as the callback gets it
@@ -159,5 +160,5 @@ class Inspection:
         secrets, page = self.trip.secrets(with_the_address=False), self.document.page
         values = {chain: secrets.remove_in(cells) for chain, cells in values.items()}
         known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), values, now)
-        context = for_keeping(self.trip.context, self.trip.headers)
+        context = for_keeping(self.trip.context, self.trip.headers) | {"links": sorted(self.callbacks_linked)}
         return replace(known, items=secrets.remove_in(self._items), context=secrets.remove_in(context))

@@ -6,13 +6,11 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import run_in_thread
-from scrapy.utils.conf import closest_scrapy_cfg
 
 from ..detect.watch import Watch
 from ..evidence.known import Address, KnownPage
@@ -25,7 +23,7 @@ from ..store import watches as stored_watches
 from ..store.database import Store, StoreError
 from .pages import callback_of, site_of
 from .rules import read_expectations
-from .settings import Options
+from .settings import Options, fixtures_folder
 from .waiting import Event
 
 logger = logging.getLogger("scrapy_selfheal")
@@ -47,8 +45,7 @@ class Memory:
         self.fixture_tests: dict[Watch, FixtureTests] = {}
         self.expectations = read_expectations(crawler.settings, options)
         self.ignored_fields = {name for name, expected in self.expectations.items() if expected.ignored}
-        project = Path(closest_scrapy_cfg() or "scrapy.cfg").parent
-        self._fixtures = project / crawler.settings.get("SCRAPY_POET_TESTS_DIR", "fixtures")
+        self.fixtures_folder = fixtures_folder(crawler.settings)
 
     @property
     def spider_name(self) -> str:
@@ -91,7 +88,7 @@ class Memory:
             )
 
     def _has_fixtures(self) -> bool:
-        return find_spec("scrapy_poet") is not None and any(self._fixtures.glob("*/*/inputs"))
+        return find_spec("scrapy_poet") is not None and any(self.fixtures_folder.glob("*/*/inputs"))
 
     def use(self, function: Callable[..., T], *arguments: Any, write: bool = True) -> T | None:
         """Runs one of the store's functions. None if there is no store to be had."""
@@ -140,7 +137,7 @@ class Memory:
 
     async def _add_fixtures(self, watch: Watch, request: Request) -> None:
         folders = [
-            (self._fixtures / f"{cls.__module__}.{cls.__qualname__}", cls) for cls in self._page_classes(request)
+            (self.fixtures_folder / f"{cls.__module__}.{cls.__qualname__}", cls) for cls in self._page_classes(request)
         ]
         if request.method != "GET" or not (folders := [entry for entry in folders if entry[0].is_dir()]):
             return

@@ -15,6 +15,7 @@ from ..detect.fills import is_blank
 from ..queries.hooks import make_current
 from .healer import Healer, required_of
 from .inspection import Fate
+from .pages import callback_of
 
 
 class _Component:
@@ -58,9 +59,12 @@ class WatchMiddleware(_Component):
         visit = page.visit if page else None
         make_current(visit)
         async for output in result:
-            if page and not isinstance(output, Request):
+            if page:
                 try:
-                    if type(output) is dict or is_item(output):
+                    if isinstance(output, Request):
+                        if visit and visit.recording:
+                            page.callbacks_linked.add(callback_of(output))
+                    elif type(output) is dict or is_item(output):
                         healer.note_item(page, output)
                 except Exception:
                     healer.fault()

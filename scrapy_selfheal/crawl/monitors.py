@@ -16,6 +16,7 @@ from spidermon.core.actions import Action
 from spidermon.runners import MonitorRunner
 
 from ..healing.report import Report
+from .notifying import give_the_summary
 
 if TYPE_CHECKING:
     from .healer import Healer
@@ -125,7 +126,10 @@ def outcome_suite(crawler: Crawler, actions: Sequence[Any]) -> MonitorSuite:
 
 
 def run_outcome_suite(crawler: Crawler, actions: Sequence[Any], report: Report) -> None:
-    SpiderMonitorRunner(spider=crawler.spider).run(outcome_suite(crawler, actions), **_data(crawler), selfheal=report)
+    suite = outcome_suite(crawler, actions)
+    for action in suite.monitors_finished_actions:
+        give_the_summary(action, report)
+    SpiderMonitorRunner(spider=crawler.spider).run(suite, **_data(crawler), selfheal=report)
 
 
 def _data(crawler: Crawler) -> dict[str, Any]:

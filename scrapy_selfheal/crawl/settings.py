@@ -129,3 +129,7 @@ def _number(value: Any, kind: type, above_zero: bool) -> Any:
     if number < 0 or (above_zero and not number):
         raise ValueError(wanted)
     return kind(number)
+
+
+def fixtures_folder(settings: BaseSettings) -> Path:
+    return Path(closest_scrapy_cfg() or "scrapy.cfg").parent / str(settings.get("SCRAPY_POET_TESTS_DIR", "fixtures"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +11,7 @@ from ..detect.diagnosis import Diagnosis
 from ..detect.probation import InForce, Status
 from ..detect.watch import Watch
 from ..healing.outcome import Finding
-from ..healing.report import FieldReport, new_id, where
+from ..healing.report import FieldReport, new_id, origin_of, where
 from ..queries.query import Chain
 from ..queries.repair import Repair
 
@@ -66,6 +67,8 @@ class Settlement:
         entry = InForce(new_id(), finding.repair, finding.evidence, time.time(), status)
         entry.field, entry.where = query.name, where(query, watch.queries)
         entry.proposer, entry.incident = finding.proposer, self._incident_id
+        origin = origin_of(query, watch.queries)
+        entry.source_line = linecache.getline(origin.file, origin.line).strip()
         watch.in_force.append(entry)
         return entry
 

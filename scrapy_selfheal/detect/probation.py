@@ -23,6 +23,7 @@ class InForce:
     doubted: int = 0
     field: str = ""
     where: str = ""
+    source_line: str = ""  # its text when the repair was proved
     proposer: str = "search"
     incident: str = ""
     stored_status: Status | None = None

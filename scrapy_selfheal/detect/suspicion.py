@@ -35,6 +35,7 @@ class Sign(StrEnum):
     LABEL = "picks by position, and finds a value under another label"
     INVALID = "finds a value that the field's schema refuses"
     CHANGED = "finds nothing, or something odd, on a known page"
+    TOLD = "may not give the values that a person supplied"
     DOUBT = "has a repair that is in doubt"
     FIELD = "feeds a field that new items lack"
 

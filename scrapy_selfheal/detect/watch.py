@@ -104,6 +104,14 @@ class Watch:
         self.refresh()
         return retired
 
+    def retire(self, entry: InForce) -> None:
+        """The source now does the repair's work. It may still make the old query, whose misses are then no news."""
+        entry.status = "retired"
+        chain = entry.repair.chain
+        self.queries = {own: query for own, query in self.queries.items() if own[: len(chain)] != chain}
+        self.known.forget(chain)
+        self.refresh()
+
     @property
     def is_settled(self) -> bool:
         """Whether its pages can be trusted as new evidence."""

@@ -53,6 +53,11 @@ class KnownPage:
         return Page(self.address.url, zlib.decompress(self.markup).decode(), self.format)
 
     @cached_property
+    def is_supplied(self) -> bool:
+        """A person gave its values, perhaps for only some of its rows; its old markup was never seen."""
+        return self.pinned and not self.page.text
+
+    @cached_property
     def pattern(self) -> frozenset[Chain]:
         return pattern_of(self.values)
 
@@ -87,6 +92,10 @@ class KnownPages:
     def from_before(self, address: Address) -> KnownPage | None:
         """One that an earlier crawl saw and this one hasn't yet."""
         return self._pages[address] if self._earlier and address in self._earlier else None
+
+    def forget(self, chain: Chain) -> None:
+        for page in self:
+            page.values.pop(chain, None)
 
     def add_fixture(self, page: KnownPage) -> None:
         self._fixtures[page.address] = page

@@ -49,6 +49,7 @@ class Example(Spot):
     known: list[str]
     rows: list[list[str]] = field(default_factory=list)  # for a query of rows, the values in each
     blanks: bool = False  # the query also gave blank strings, which shift positions in its list
+    some_rows: bool = False  # of the page's are known, not all
 
     def shows(self, value: str, in_cards: bool = True) -> bool:
         """Whether the value is still on the page, whole and not struck through."""

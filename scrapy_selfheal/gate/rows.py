@@ -38,7 +38,7 @@ def judge_rows(task: Task, proposal: Proposal) -> Proof:
         left_out += [share_left_out(example.rows[old], rows[new], example.document) for old, new in pairs]
         matched += [value for position in matches for value in example.rows[position]]
         kept, total = kept + len(matches), total + len(example.rows)
-        strangers += max(0, len(rows) - len(example.rows))
+        strangers += 0 if example.some_rows else max(0, len(rows) - len(example.rows))
     if bits(matched[:100]) < _ENOUGH_BITS:
         raise Rejected("too few known rows are among its rows", 3 * bool(kept))
     if any(not spot.current and recipe.run(spot.scope, spot.document) for spot in task.healthy):
@@ -46,6 +46,7 @@ def judge_rows(task: Task, proposal: Proposal) -> Proof:
     counts = [len(recipe.run(spot.scope, spot.document)) for spot in task.held if not spot.current]
     penalty = 10 * (total - kept + strangers) / total + 3 * counts.count(0) / max(1, len(counts))
     penalty += 5 * sum(left_out) / len(left_out)  # a part of a row may hold all that tells it apart
+    penalty += 1 / len(rows) if any(example.some_rows for example in task.examples) and rows else 0
     held = [[f"{count} rows"] * bool(count) for count in counts]
     return Proof(proposal, penalty, f"{kept} of {total} known rows found", held)
 
@@ -59,7 +60,7 @@ def _check_rows(task: Task, example: Example, rows: list[object], matches: dict[
         own = [value for value in known[position] if counts[value] == known[position].count(value)]
         if own and all(example.shows(value) for value in own):
             raise Rejected("it misses a known row that is still on the page", 1)
-    if matches and not len(known) / 2 <= len(rows) <= len(known) * 1.5:
+    if matches and not example.some_rows and not len(known) / 2 <= len(rows) <= len(known) * 1.5:
         raise Rejected("it finds far more or fewer rows than there were", 1)
     if Read.INDEXED in task.query.reads and any(old != new for old, new in matches.items()):
         raise Rejected("the spider picks rows by position, and the positions differ", 1)

@@ -17,7 +17,7 @@ from ..queries.repair import Repair
 from ..queries.transforms import unit_of
 from ..queries.values import MONEY, kind_of
 from ..search.spellings import same_unit
-from .outcome import Attempt, Finding, Sample
+from .outcome import Attempt, Finding, Sample, samples_of
 from .tasks import Bench, Compared
 from .whereabouts import place_of
 
@@ -77,7 +77,7 @@ class Examination:
         known = entry.example.known
         sign = self._snapshot.signs.get(query.chain)
         is_flagged = (bool(self.lost) or sign is Sign.FIELD) and kind_of(known[0]) != "number"
-        return (is_flagged or sign is Sign.LABEL) and all(map(entry.example.shows, known[:5]))
+        return (is_flagged or sign in (Sign.LABEL, Sign.TOLD)) and all(map(entry.example.shows, known[:5]))
 
     def _was_always_there(self, repair: Repair, broken: list[Compared]) -> bool:
         """A second copy of the value, say in metadata, doesn't show that it moved: the product may be sold out."""
@@ -102,7 +102,7 @@ class Examination:
             is_a_break = is_a_break or everywhere_new or (bool(shown) and (has_company or nearly_proved))
         else:
             looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
-            looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID) or _are_rescaled(broken)
+            looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID, Sign.TOLD) or _are_rescaled(broken)
             is_a_break = everywhere and (nearly_proved or (looks_wrong and (len(broken) > 1 or bool(self.lost))))
             long = [entry.example for entry in valued if len(entry.example.known) > 1] or [e.example for e in valued]
             is_a_break = is_a_break or (len(long) > 1 and all(is_cut_short(e.known, e.current) for e in long))
@@ -161,4 +161,4 @@ def _share(compared: list[Compared], change: Change) -> float:
 
 
 def _samples(broken: list[Compared]) -> list[Sample]:
-    return [Sample(e.example.url, e.example.known[:5], e.example.current[:5]) for e in broken[:5]]
+    return samples_of([entry.example for entry in broken])

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..detect.diagnosis import Diagnosis
-from ..evidence.task import Task
+from ..evidence.task import Example, Task
 from ..queries.query import Query
 from ..queries.repair import Repair
+from .views import shorten
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,15 @@ class Attempt:
 class Sample:
     url: str
     known: list[str]
-    found: list[str]
+    found: list[str]  # by the old query
+    repaired: list[str] = field(default_factory=list)
+
+
+def samples_of(examples: list[Example], repaired: Callable[[Example], list[str]] = lambda _: []) -> list[Sample]:
+    def shown(example: Example, values: list[str]) -> list[str]:
+        return [f"{len(values)} rows"] if example.rows else [shorten(value, 300) for value in values[:5]]
+
+    return [Sample(e.url, shown(e, e.known), shown(e, e.current), shown(e, repaired(e))) for e in examples[:5]]
 
 
 @dataclass

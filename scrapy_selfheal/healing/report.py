@@ -6,12 +6,13 @@ import os
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..queries.page import is_element
-from ..queries.query import Chain, Query, spell
+from ..queries.query import Chain, Origin, Query, spell
 from .journal import Entry, Journal
-from .outcome import Attempt, Finding, Sample
+from .outcome import Attempt, Finding, Sample, samples_of
 from .secrets import Secrets
 from .views import surroundings
 
@@ -20,12 +21,16 @@ def new_id() -> str:
     return uuid.uuid4().hex[:8]
 
 
-def where(query: Query, queries: Mapping[Chain, Query]) -> str:
-    """The file and line of the last step that selects, not of one that only reads text."""
+def origin_of(query: Query, queries: Mapping[Chain, Query]) -> Origin:
+    """That of the last step that selects, not of one that only reads text."""
     chain = query.chain
-    while len(chain) > 1 and chain[-1].only_reads and chain[:-1] in queries:
+    while len(chain) > 1 and chain[-1].only_reads and not chain[-1].per_row and chain[:-1] in queries:
         chain = chain[:-1]
-    origin = queries.get(chain, query).origin
+    return queries.get(chain, query).origin
+
+
+def where(query: Query, queries: Mapping[Chain, Query]) -> str:
+    origin = origin_of(query, queries)
     file = origin.file.removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
     return f"{file}:{origin.line}" if origin.line else file
 
@@ -60,7 +65,7 @@ class FieldReport:
             spell(query.chain),
             str(repair.recipe) if repair else None,
             finding.attempts,
-            finding.samples,
+            samples_of(task.broken, partial(task.values, repair.recipe)) if task and repair else finding.samples,
             finding.proposer if repair else "",
             repair_id,
             before,

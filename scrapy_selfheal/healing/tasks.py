@@ -78,7 +78,9 @@ class Bench:
             scope, nodes = found[now]
             was, current = [value for value in known[then] if value], [value for value in cells[now] if value]
             own_rows = rows[starts[then] : starts[then + 1]]
-            example = Example(pair.document, scope, current[shown], was[shown], own_rows, "" in known[then])
+            example = Example(
+                pair.document, scope, current[shown], was[shown], own_rows, "" in known[then], pair.known.is_supplied
+            )
             is_invalid = expected.allows(query, was) and not expected.allows(query, current)
             is_misplaced = bool(was and current) and was[0] != current[0] and self._is_misplaced(query, pair)
             change = Change.ODD if is_invalid or is_misplaced else change_in(query, baseline, was, current)
@@ -97,7 +99,7 @@ class Bench:
         if (pair, rows) not in self._matches:
             now = [row for _, nodes in self.reader(pair.document).found(rows) for row in nodes]
             then = known_rows(pair.known.values, rows, self._identity) if rows else [[]]
-            is_the_only_one = len(now) == len(then) == 1
+            is_the_only_one = len(now) == len(then) == 1 and not (rows and pair.known.is_supplied)
             self._matches[pair, rows] = {0: 0} if is_the_only_one else match_rows(then, now, pair.document)
         return self._matches[pair, rows]
 

@@ -43,7 +43,7 @@ class Visit:
         repairs: Repairs,
         *,
         recording: bool = False,
-        given: Mapping[Chain, list[str]] | None = None,
+        given: Mapping[Chain, list[Node]] | None = None,
         spider_module: str = "",
     ) -> None:
         """`given` replaces the results of some queries outright."""

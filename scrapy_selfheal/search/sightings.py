@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ..evidence.index import Leaf
 from ..evidence.task import Spot
-from ..queries.page import Element
+from ..queries.nodes import load_json
+from ..queries.page import Document, Element
 from ..queries.recipe import Recipe
-from ..queries.values import fold
+from ..queries.values import fold, tidy
 from .spellings import Steps, needles, ways_back
 
 _DIVIDER = re.compile(r"[,;] | [|/·>] ")
 _LONGEST_LIST = 300
+_MOST_SPELLINGS = 15
 _READERS = {read: Recipe("xpath", ".", read) for read in ("text", "own-text", "text-nodes")}
 
 
@@ -73,3 +76,15 @@ def _as_a_list(value: str, spot: Spot) -> Iterator[Sighting]:
     for leaf in spot.index.leaves(first, len(first)):
         if 0 in leaf.path[-2:] and len(leaf.path) > 2:
             yield Sighting(leaf, "text", join, 1)
+
+
+def spellings_on(document: Document, wanted: Any, as_a_list: bool = False) -> list[list[str]]:
+    """What a query may have given, for an item to end up with this value. The page's own spellings come first."""
+    if isinstance(wanted, str) and as_a_list:
+        wanted = parsed if isinstance(parsed := load_json(wanted), list) else wanted
+    if isinstance(wanted, list):
+        return [[str(entry) for entry in wanted]]
+    near = texts_near(text := str(wanted), Spot(document, document.root, []))
+    on_the_page = sorted(dict.fromkeys(tidy(found) for texts in near.values() for found in texts), key=len)
+    lists = [re.split(r"\s*[,;|]\s*", text)] * as_a_list
+    return lists + [[found] for found in (*on_the_page[:_MOST_SPELLINGS], text)]

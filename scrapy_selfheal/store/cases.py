@@ -27,6 +27,7 @@ class Case:
     unexplained: list[Chain]
     healed: list[Repair] = field(default_factory=list)
     secrets: Secrets = field(default_factory=Secrets)  # left out of what is stored
+    is_partial: bool = False  # something stayed broken
 
     def to_bytes(self) -> bytes:
         snapshot = self.snapshot
@@ -46,9 +47,11 @@ class Case:
             "healthy": [page(document.page) for document in snapshot.healthy[-_HEALTHY_KEPT:]],
             "misses": list(snapshot.misses.items()),
             "unexplained": self.unexplained,
+            "is_partial": self.is_partial,
+            "supplied": [pair.known.is_supplied for pair in snapshot.pairs],
             "healed": [asdict(repair) for repair in self.healed],
         }
-        return zlib.compress(self.secrets.remove(json.dumps(data)).encode())
+        return zlib.compress(self.secrets.remove(json.dumps(data)).encode(), 2)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Case:
@@ -61,10 +64,10 @@ class Case:
             Pair(KnownPage.of(Address(old["url"]), Page(**old), rows.by_chain(values), 0), Document(Page(**now)))
             for old, values, now in data["pairs"]
         ]
+        pairs = [Pair(replace(p.known, pinned=own), p.document) for p, own in zip(pairs, data["supplied"], strict=True)]
         signs = {chain: Sign(sign) for chain, sign in rows.by_chain(data["signs"]).items()}
         held, healthy = ([Document(Page(**page)) for page in data[name]] for name in ("held", "healthy"))
         misses = rows.by_chain(data["misses"])
         snapshot = Snapshot(list(queries.values()), baselines, dict(repairs), signs, pairs, held, healthy, misses)
-        return cls(
-            snapshot, [rows.to_chain(chain) for chain in data["unexplained"]], [*map(rows.to_repair, data["healed"])]
-        )
+        unexplained, healed = [*map(rows.to_chain, data["unexplained"])], [*map(rows.to_repair, data["healed"])]
+        return cls(snapshot, unexplained, healed, is_partial=data["is_partial"])

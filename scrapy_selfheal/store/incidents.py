@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -16,7 +16,7 @@ from .cases import Case
 Status = Literal["healed", "waiting", "open", "closed"]
 
 _MOST_INCIDENTS = 500  # for each spider
-_MOST_CASES = 5
+_MOST_CASES = 8
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def save(db: Connection, report: Report, status: Status, case: Case | None = Non
     summary = {"callback": report.callback, "site": report.site, "status": status, "fields": fields}
     db.execute(insert(table).values(**key, **summary, report=asdict(report)))
     if case:
-        db.execute(insert(cases).values(**key, data=case.to_bytes()))
+        db.execute(insert(cases).values(**key, data=replace(case, is_partial=bool(report.escalated)).to_bytes()))
     for pruned, most in ((table, _MOST_INCIDENTS), (cases, _MOST_CASES)):
         own = pruned.c.spider == report.spider
         newest = select(pruned.c.id).where(own).order_by(pruned.c.time.desc()).limit(most)

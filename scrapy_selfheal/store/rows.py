@@ -13,6 +13,7 @@ from ..detect.probation import InForce
 from ..detect.watch import Watch
 from ..evidence.baseline import Baseline
 from ..evidence.known import Address, KnownPage, KnownPages
+from ..healing.secrets import mask
 from ..queries.query import Chain, Origin, Query, Read, Step
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair
@@ -86,7 +87,12 @@ def to_page(row: Row) -> KnownPage:
 def repair_row(entry: InForce) -> dict[str, Any]:
     data = asdict(entry)
     del data["stored_status"]
-    return {name: data.pop(name) for name in ("id", "status", "approved")} | {"data": data}
+    summary = {"field": entry.field, "where": entry.where, "recipe": mask(str(entry.repair.recipe))}
+    return {name: data.pop(name) for name in ("id", "status", "approved")} | {
+        "incident": entry.incident,
+        "summary": summary,
+        "data": data,
+    }
 
 
 def to_entry(row: Row) -> InForce:

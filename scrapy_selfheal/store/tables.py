@@ -43,6 +43,8 @@ repairs = Table(
     Column("site", String, nullable=False),
     Column("status", String, nullable=False),
     Column("approved", Float, nullable=False),
+    Column("incident", String, nullable=False, index=True),
+    Column("summary", JSON, nullable=False),  # field, source line and recipe, for listings
     Column("data", JSON, nullable=False),
 )
 

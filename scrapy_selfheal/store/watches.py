@@ -13,14 +13,15 @@ from ..detect.watch import Watch
 from . import rows, tables
 
 
-def load(db: Connection, spider: str) -> list[Watch]:
+def load(db: Connection, spider: str, with_pages: bool = True) -> list[Watch]:
     def by_watch(table: Table, order: str) -> dict[tuple[str, str], list[rows.Row]]:
         grouped = defaultdict[tuple[str, str], list[rows.Row]](list)
         for row in db.execute(select(table).filter_by(spider=spider).order_by(table.c[order])).mappings():
             grouped[row["callback"], row["site"]].append(row)
         return grouped
 
-    pages, repairs = by_watch(tables.known_pages, "id"), by_watch(tables.repairs, "approved")
+    pages = by_watch(tables.known_pages, "id") if with_pages else defaultdict(list)
+    repairs = by_watch(tables.repairs, "approved")
     return [rows.to_watch(row, pages[key], repairs[key]) for key, (row,) in by_watch(tables.watches, "saved").items()]
 
 
@@ -44,3 +45,12 @@ def save_repair(db: Connection, watch_key: dict[str, str], entry: InForce) -> No
     elif not db.execute(update(table).filter_by(id=entry.id, status=entry.stored_status).values(**row)).rowcount:
         return
     entry.stored_status = entry.status
+
+
+def repairs_of(db: Connection, id: str) -> list[InForce]:
+    """The repair with this id, or those of the incident with it."""
+    table = tables.repairs
+    return [
+        rows.to_entry(row)
+        for row in db.execute(select(table).where((table.c.id == id) | (table.c.incident == id))).mappings()
+    ]

@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+import os
+
+from ..crawl.settings import fixtures_folder
+from ..patching.plan import make_plan
+from ..store import incidents, overview, watches
+from .context import Context, Result
+
+
+def patch(context: Context) -> Result:
+    spider = context.given.spider
+    context.spider_class(spider)
+    with context.reading() as db:
+        everyone = {entry["name"]: watches.load(db, entry["name"], with_pages=False) for entry in overview.spiders(db)}
+        own = everyone[spider] = watches.load(db, spider)
+        ids = {entry.incident for watch in own for entry in watch.in_force if entry.status == "active"}
+        cases = {id: case for id in ids if (case := incidents.case_of(db, id))}
+    plan = make_plan(own, everyone, cases, fixtures_folder(context.settings))
+    fixtures = [f"{os.path.relpath(new.folder)}, of {new.response.url}" for new in plan.fixtures]
+    lines = plan.diff.splitlines() + [f"# New fixture in {fixture}" for fixture in fixtures]
+    for entry, reason in plan.refused:
+        lines += [f"# No edit for {entry.field} ({entry.where}): {reason}.", f"#   Its recipe: {entry.repair.recipe}"]
+    if context.given.write and plan.patched:
+        with context.store.transaction() as db:
+            for watch, entry in plan.patched:
+                watch.retire(entry)
+            watches.save(db, spider, own)
+            for source in plan.sources.values():
+                source.path.write_bytes(source.patched.bytes)
+            for new in plan.fixtures:
+                new.save()
+        lines.append(f"# Written, and {len(plan.patched)} repairs are retired.")
+    data = {
+        "diff": plan.diff,
+        "written": bool(context.given.write and plan.patched),
+        "patched": [entry.id for _, entry in plan.patched],
+        "fixtures": fixtures,
+        "refused": [
+            {"id": e.id, "field": e.field, "reason": why, "recipe": str(e.repair.recipe)} for e, why in plan.refused
+        ],
+    }
+    return Result(data, lines or ["# No repair is in force."], bool(plan.refused))

@@ -1,0 +1,28 @@
+"""serve and mcp."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ..store.database import Store
+from .context import Context, Result
+
+
+def serve(context: Context) -> Result:
+    from ..dashboard.pages import Pages
+    from ..dashboard.server import make_server
+
+    pages = Pages(context.store)
+    if folder := context.given.export:
+        return Result(None, [f"Wrote {pages.export(folder)} files; open {folder / 'index.html'}"])
+    with make_server(pages, context.given.port) as server, suppress(KeyboardInterrupt):
+        print(f"The dashboard is at http://127.0.0.1:{server.server_port}/ until Ctrl-C.", flush=True)
+        server.serve_forever()
+    return Result(None, [])
+
+
+def mcp(context: Context) -> Result:
+    from .mcp_server import build_server
+
+    build_server(Store(context.options.folder)).run()
+    return Result(None, [])

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from ..store import overview
+from .context import CommandError, Context, Result, table, when
+
+_SHOWN_OF_A_SPIDER = 5
+
+
+def status(context: Context) -> Result:
+    with context.reading() as db:
+        spiders = [spider for spider in overview.spiders(db) if context.given.spider in (None, spider["name"])]
+    if context.given.spider and not spiders:
+        raise CommandError(f"nothing is stored about a spider called {context.given.spider!r}")
+    shared = overview.shared_lines(spiders)
+    rows = [["SPIDER", "HEALTH", "LAST CRAWL", "ITEMS", "REPAIRS", "OPEN"]]
+    for spider in spiders:
+        last = spider["last_crawl"]
+        crawl = [f"{when(last['time'])} {last['reason']}", str(last["items"])] if last else ["none", ""]
+        active = sum(repair["status"] == "active" for repair in spider["repairs"])
+        rows.append([spider["name"], spider["health"], *crawl, str(active), str(len(spider["incidents"]))])
+    incidents = [f"{line} breaks {len(names)} spiders: {', '.join(names)}" for line, names in shared.items()]
+    for spider in spiders:
+        for incident in spider["incidents"][:_SHOWN_OF_A_SPIDER]:
+            own = [f"{f['name']} ({f['diagnosis']})" for f in incident["fields"] if f["where"] not in shared]
+            incidents += [f"{incident['id']} {spider['name']}, {when(incident['time'])}: {', '.join(own)}"] * bool(own)
+    lines = table(rows) + ["", "Open incidents", *(f"  {line}" for line in incidents)] * bool(incidents)
+    for title, statuses in (("Repairs in force", ("active",)), ("Repairs that wait", ("suggested", "proved"))):
+        repairs = [(s["name"], r) for s in spiders for r in s["repairs"] if r["status"] in statuses]
+        lines += ["", title] * bool(repairs)
+        lines += [f"  {r['id']} {name}: {r['field']} ({r['where']}) by {r['recipe']}" for name, r in repairs]
+    return Result({"spiders": spiders, "shared_lines": shared}, lines, bool(incidents))

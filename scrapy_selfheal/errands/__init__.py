@@ -1,0 +1,1 @@
+"""Work that needs the user's spider and downloader, outside a crawl: check, heal and replay."""

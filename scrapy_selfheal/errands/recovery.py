@@ -1,0 +1,97 @@
+"""From a person's rows to what each query must have given, by running the callback with made-up results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..crawl.trips import request_for
+from ..detect.fills import is_blank
+from ..detect.watch import Watch
+from ..evidence.known import KnownPage
+from ..healing.checking import same_value
+from ..queries.page import Document, Node, Page
+from ..queries.query import AS_TEXT, Chain, Read, rows_of
+from ..queries.reading import ROW, Reading, Values
+from ..search.sightings import spellings_on
+from .errand import Errand, Trial
+
+_STAND_IN = ["1"]  # lets most cleaning code run on
+_MOST_ROUNDS = 30  # each brings to light the queries behind an empty one, or behind an exception
+
+
+class Recovery:
+    def __init__(self, errand: Errand, watch: Watch) -> None:
+        self._errand = errand
+        self._watch = watch
+        self._feeders: dict[str, Chain] = {}
+
+    async def recover(self, known: KnownPage, page: Page) -> KnownPage:
+        watch = self._watch
+
+        async def run(given: Mapping[Chain, list[Node]]) -> Trial:
+            request = request_for(self._errand.spider, watch.callback, known.address, known.context)
+            return await self._errand.run(request, Trial(None, page, given))
+
+        stand_ins: dict[Chain, list[Node]] = {}
+        for _ in range(_MOST_ROUNDS):
+            visit = (await run(stand_ins)).visit
+            asked = visit.asked if visit else {}
+            dead = {
+                c: a for c, a in asked.items() if not any(a.values) and c not in stand_ins and a.reads - {Read.CHAINED}
+            }
+            if not dead:
+                break
+            stand_ins |= {c: _STAND_IN if a.reads & AS_TEXT else [Document(page).root] for c, a in dead.items()}
+        texts = [chain for chain, record in asked.items() if record.reads & AS_TEXT]
+        for chain in stand_ins.keys() & set(texts):
+            asked[chain].values.clear()
+        watch.absorb(asked, Document(page), [])
+
+        async def text_for(name: str, wanted: Any, chain: Chain) -> list[str] | None:
+            async def gives_it(given: list[str]) -> bool:
+                return any(same_value(wanted, item.get(name)) for item in (await run(stand_ins | {chain: given})).items)
+
+            if not await gives_it(["0"]):  # or another query feeds it
+                for spelling in spellings_on(Document(page), wanted, as_a_list=Read.ALL in asked[chain].reads):
+                    if await gives_it(spelling):
+                        return spelling
+            return None
+
+        rows: list[dict[Chain, list[str]]] = []
+        for item in known.items:
+            rows.append(row := {})
+            for name, wanted in item.items():
+                unclaimed = [chain for chain in texts if chain not in self._feeders.values()]
+                for chain in [self._feeders[name]] if name in self._feeders else unclaimed * (not is_blank(wanted)):
+                    spelling = (
+                        [] if is_blank(wanted) else await text_for(name, wanted, chain) if chain in asked else None
+                    )
+                    if spelling is not None:
+                        row[chain] = spelling
+                        self._name(chain, name, wanted, spelling)
+                        break
+        watch.refresh()
+        values = _as_values(rows)
+        watch.learn(Reading({chain: cells for chain, cells in values.items() if not watch.queries[chain].is_rows}))
+        return replace(known, values=values)
+
+    def _name(self, chain: Chain, name: str, wanted: Any, spelling: list[str]) -> None:
+        if name not in self._feeders:
+            self._feeders[name] = chain
+            query = self._watch.queries[chain]
+            query.fields = [name]
+            query.uses = (
+                ["list"] if len(spelling) > 1 else ["first"] if spelling == [wanted] and query.takes_the_first else []
+            )
+            query.refresh()
+
+
+def _as_values(rows: list[dict[Chain, list[str]]]) -> Values:
+    values: Values = {}
+    for chain in dict.fromkeys(chain for row in rows for chain in row):
+        if parent := rows_of(chain):
+            values[parent] = [[ROW] * len(rows)]
+        values[chain] = [row.get(chain, []) for row in (rows if parent else rows[:1])]
+    return values

@@ -1,0 +1,1 @@
+"""Turns repairs into edits of the user's source. Needs libcst."""

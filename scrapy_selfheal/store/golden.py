@@ -1,0 +1,42 @@
+"""Known pages, as a person manages them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from ..detect.watch import Watch
+from ..evidence.known import KnownPage
+from . import rows, watches
+from .tables import known_pages
+from .tables import watches as watches_table
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    callback: str
+    page: KnownPage
+
+
+def load(db: Connection, spider: str) -> list[Entry]:
+    found = db.execute(select(known_pages).filter_by(spider=spider).order_by(known_pages.c.id)).mappings()
+    return [Entry(row["id"], row["callback"], rows.to_page(row)) for row in found]
+
+
+def put(db: Connection, spider: str, callback: str, site: str, page: KnownPage) -> None:
+    """In place of what was known of that request."""
+    key = {"spider": spider, "callback": callback, "site": site}
+    if db.execute(select(watches_table.c.spider).filter_by(**key)).first() is None:
+        watches.save(db, spider, [Watch(callback, site)])
+    drop(db, [e.id for e in load(db, spider) if e.callback == callback and e.page.address == page.address])
+    db.execute(insert(known_pages).values(key | rows.page_row(page)))
+
+
+def pin(db: Connection, ids: list[int], pinned: bool) -> None:
+    db.execute(update(known_pages).where(known_pages.c.id.in_(ids)).values(pinned=pinned))
+
+
+def drop(db: Connection, ids: list[int]) -> None:
+    db.execute(delete(known_pages).where(known_pages.c.id.in_(ids)))

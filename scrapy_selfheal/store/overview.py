@@ -1,0 +1,56 @@
+"""Every spider at a glance. It imports none of the healing code, so that `status` starts fast."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from .tables import incidents, repairs, runs, watches
+
+Data = dict[str, Any]
+
+
+def spiders(db: Connection, only: str | None = None) -> list[Data]:
+    def own(query: Any) -> Any:
+        return query.filter_by(spider=only) if only else query
+
+    def unknown() -> Data:
+        return {"last_crawl": None, "repairs": [], "incidents": []}
+
+    found = defaultdict(unknown, {name: unknown() for name in db.scalars(own(select(watches.c.spider).distinct()))})
+    newest = own(select(func.max(runs.c.id))).group_by(runs.c.spider)
+    for run in db.execute(select(*runs.c["spider", "time", "reason", "summary"]).where(runs.c.id.in_(newest))):
+        found[run.spider]["last_crawl"] = {"time": run.time, "reason": run.reason, "items": run.summary["items"]}
+    live = repairs.c.status.in_(("active", "suggested", "proved"))
+    for row in db.execute(own(select(*repairs.c["id", "spider", "status", "summary"]).where(live))):
+        found[row.spider]["repairs"].append({"id": row.id, "status": row.status, **row.summary})
+    for incident in listed(db, only, open_only=True, most=None):
+        found[incident["spider"]]["incidents"].append(incident)
+    return [{"name": name, "health": _health(found[name]), **found[name]} for name in sorted(found)]
+
+
+def _health(spider: Data) -> str:
+    is_repaired = any(repair["status"] == "active" for repair in spider["repairs"])
+    return "broken" if spider["incidents"] else "repaired" if is_repaired else "healthy"
+
+
+def listed(db: Connection, spider: str | None = None, open_only: bool = False, most: int | None = 50) -> list[Data]:
+    columns = (incidents.c[name] for name in ("id", "spider", "time", "status", "fields"))
+    query = select(*columns).order_by(incidents.c.time.desc()).limit(most)
+    query = query.where(incidents.c.status.in_(("open", "waiting"))) if open_only else query
+    rows = db.execute(query.filter_by(spider=spider) if spider else query).mappings()
+    return [
+        {**row, "fields": [dict(zip(("name", "where", "diagnosis"), f, strict=True)) for f in row["fields"]]}
+        for row in rows
+    ]
+
+
+def shared_lines(overview: list[Data]) -> dict[str, list[str]]:
+    """The source lines at which more than one spider is broken."""
+    broken: defaultdict[str, set[str]] = defaultdict(set)
+    for spider in overview:
+        for field in (field for incident in spider["incidents"] for field in incident["fields"] if field["where"]):
+            broken[field["where"]].add(spider["name"])
+    return {line: sorted(names) for line, names in broken.items() if len(names) > 1}
