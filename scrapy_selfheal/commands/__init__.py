@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
@@ -38,6 +39,8 @@ class Command(ScrapyCommand):
         with uncollected():
             from .context import Context
             from .dispatch import dispatch
+
+            gc.freeze()  # or a short command spends much of its time, and of its exit, walking these modules
 
         assert self.settings is not None
         self.exitcode = dispatch(Context(self.settings, opts, self.crawler_process))

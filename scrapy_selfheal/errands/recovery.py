@@ -17,7 +17,7 @@ from ..queries.reading import ROW, Reading, Values
 from ..search.sightings import spellings_on
 from .errand import Errand, Trial
 
-_STAND_IN = ["1"]  # lets most cleaning code run on
+_STAND_IN, _ANOTHER = ["111"], ["222"]  # they let most cleaning code run on
 _MOST_ROUNDS = 30  # each brings to light the queries behind an empty one, or behind an exception
 
 
@@ -53,7 +53,7 @@ class Recovery:
             async def gives_it(given: list[str]) -> bool:
                 return any(same_value(wanted, item.get(name)) for item in (await run(stand_ins | {chain: given})).items)
 
-            if not await gives_it(["0"]):  # or another query feeds it
+            if not await gives_it(_ANOTHER):  # or another query feeds it
                 for spelling in spellings_on(Document(page), wanted, as_a_list=Read.ALL in asked[chain].reads):
                     if await gives_it(spelling):
                         return spelling
@@ -62,7 +62,8 @@ class Recovery:
         rows: list[dict[Chain, list[str]]] = []
         for item in known.items:
             rows.append(row := {})
-            for name, wanted in item.items():
+            # A second pass, as one field's stand-in may have made the callback raise for all the others.
+            for name, wanted in [*item.items()] * (1 if self._feeders else 2):
                 unclaimed = [chain for chain in texts if chain not in self._feeders.values()]
                 for chain in [self._feeders[name]] if name in self._feeders else unclaimed * (not is_blank(wanted)):
                     spelling = (
@@ -70,6 +71,7 @@ class Recovery:
                     )
                     if spelling is not None:
                         row[chain] = spelling
+                        stand_ins |= {chain: spelling} if spelling and chain in stand_ins else {}
                         self._name(chain, name, wanted, spelling)
                         break
         watch.refresh()

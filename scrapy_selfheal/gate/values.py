@@ -37,6 +37,9 @@ def judge_values(task: Task, proposal: Proposal) -> Proof:
     evidence = f"{len(agreeing)} of {len(agreeing) + moved} known values agree"
     if empty := sum(not example.known for example in task.examples):
         evidence += f", {empty} known blanks stay blank"
+    leans_on_text = "normalize-space" in recipe.selector or any(name == "between" for name, *_ in recipe.transforms)
+    if leans_on_text and len(agreeing) == 1 and len(held) > 1 and not any(held) and not proposal.named:
+        raise Rejected("it leans on one page's text, and finds nothing on any other", 3)
     penalty += _check_held(task, held)
     return Proof(proposal, penalty, evidence, [found[:1] for found in held] if task.single else held)
 

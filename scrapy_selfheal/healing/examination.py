@@ -13,6 +13,7 @@ from ..gate.choice import Decision
 from ..queries.blobs import blobs_of
 from ..queries.page import Document
 from ..queries.query import Query, rows_of
+from ..queries.reading import filled
 from ..queries.repair import Repair
 from ..queries.transforms import unit_of
 from ..queries.values import MONEY, kind_of
@@ -37,7 +38,7 @@ class Examination:
         bench = self._bench
         compared = bench.compare(query)
         valued = [entry for entry in compared if entry.example.known]
-        broken = [entry for entry in valued if self._is_broken(query, entry)]
+        broken = [entry for entry in valued if self._is_broken(query, entry) and not self._has_a_stand_in(query, entry)]
         baseline, examples = self._snapshot.baselines[query.chain], [entry.example for entry in compared]
         if not broken:
             if query.chain not in self._snapshot.signs:
@@ -78,6 +79,16 @@ class Examination:
         sign = self._snapshot.signs.get(query.chain)
         is_flagged = (bool(self.lost) or sign is Sign.FIELD) and kind_of(known[0]) != "number"
         return (is_flagged or sign in (Sign.LABEL, Sign.TOLD)) and all(map(entry.example.shows, known[:5]))
+
+    def _has_a_stand_in(self, query: Query, entry: Compared) -> bool:
+        """Whether the spider has a fallback of its own, which now gives the value."""
+        others = [q for q in self._snapshot.queries if q is not query and q.fields and q.fields == query.fields]
+        reader = self._bench.reader(entry.example.document)
+        return entry.change is Change.LOST and any(
+            set(entry.example.known) <= set(filled(reader.cells(other)))
+            and not filled(entry.pair.known.values.get(other.chain, []))
+            for other in others
+        )
 
     def _was_always_there(self, repair: Repair, broken: list[Compared]) -> bool:
         """A second copy of the value, say in metadata, doesn't show that it moved: the product may be sold out."""

@@ -82,7 +82,7 @@ def _thinned(data: Any, depth: int) -> Any:
     return shorten(data) if isinstance(data, str) else data
 
 
-def surroundings(element: Element, longest: int = 700) -> str:
+def surroundings(element: Element, longest: int = 250) -> str:
     """The element, inside as many of its ancestors as fit."""
     shown = pruned(element)
     for outer in list(element.iterancestors())[:3]:

@@ -53,7 +53,7 @@ def test_patch_refuses_a_changed_line_and_shows_a_recipe_that_has_no_edit(projec
     before = (project.folder / "nursery/pages.py").read_text()
     output = selfheal("patch", "plants", "--write", code=1)
     assert "the source has changed" in output
-    assert "Its recipe: css('strong.gross') | text | number(" in output
+    assert "Its recipe: css('article.plant strong') | text | number(" in output
     assert (project.folder / "nursery/pages.py").read_text() == before
 
 
@@ -122,7 +122,10 @@ NOTIFIERS = {
     "sentry.SendSentryMessage": {"SENTRY_DSN": "http://x@127.0.0.1/1", "SENTRY_PROJECT_NAME": "x"},
     "email.smtp.SendSmtpEmail": {
         **{f"SMTP_{name}": value for name, value in {"HOST": "127.0.0.1", "USER": "x", "PASSWORD": "x"}.items()},
-        "EMAIL_SENDER": "a@example.org", "EMAIL_TO": ["b@example.org"], "EMAIL_SUBJECT": "x", "BODY_TEXT": "x",
+        "EMAIL_SENDER": "a@example.org",
+        "EMAIL_TO": ["b@example.org"],
+        "EMAIL_SUBJECT": "x",
+        "BODY_TEXT": "x",
     },
 }
 
