@@ -19,6 +19,7 @@ from ..healing.report import Report
 from ..healing.secrets import mask
 from ..store import incidents as stored_incidents
 from ..store.cases import Case
+from .handling import Handling
 from .incident import Concern, Incident, Means
 from .inspection import Inspection
 from .keeping import Keeper
@@ -108,7 +109,7 @@ class Incidents:
                 incident.stopped = True
                 over.set()
 
-        work = deferred_from_coro(incident.run())
+        work = deferred_from_coro(Handling(incident).run())
         work.addErrback(lambda failure: errors.append(failure.value))
         work.addCallback(lambda _: over.set())
         timer = create_looping_call(poll)
@@ -121,7 +122,7 @@ class Incidents:
             return
         work.cancel()
         if engine.running:
-            incident.run_out_of_time()
+            Handling(incident).run_out_of_time()
 
     async def _wait_for_stragglers(self) -> None:
         end = time.monotonic() + _STRAGGLERS_WAIT

@@ -11,6 +11,7 @@ from ..detect.fills import is_blank
 from ..evidence.index import Leaf
 from ..evidence.known import MOST_ITEMS, KnownPage
 from ..evidence.task import Spot
+from ..queries.dates import readings
 from ..queries.nodes import load_json
 from ..queries.page import Document
 from ..queries.recipe import is_struck
@@ -51,6 +52,8 @@ def same_value(known: Any, found: Any) -> bool:
         return any(
             (amount := parse_amount(numbers[0], point)) is not None and float(amount) == abs(found) for point in ".,"
         )
+    if isinstance(known, str) and isinstance(found, str) and (days := {day for _, day in readings(known)}):
+        return any(day in days for _, day in readings(found))  # a spreadsheet respells dates
     if isinstance(found, bool) or (isinstance(found, str) and isinstance(known, str | int | float)):
         return tidy(str(known)).casefold() == tidy(str(found)).casefold()
     return bool(known == found)

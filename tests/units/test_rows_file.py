@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scrapy_selfheal.commands.context import CommandError
+from scrapy_selfheal.commands.rows_file import column_key, read_rows, write_rows
+from scrapy_selfheal.healing.checking import same_value
+
+SAVED = {
+    "clean.csv": "url,name,price\nhttp://a/1,Crème,3.5\n",
+    "excel.CSV": '\ufeffsep=;\r\nMy plants, spring\r\n\r\n URL ;Name;PRICE;\r\n;;;\r\nhttp://a/1;"Crème";3,50;\r\n',
+    "tabs.tsv": "url\tname\tprice\rhttp://a/1\tCrème\t€ 3.50\r",
+    "feed.json": '[\n{"url": "http://a/1", "name": "Crème", "price": 3.5}\n]',
+    "feed.jsonl": '\n{"url": "http://a/1", "name": "Crème", "price": 3.5}\n\n',
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_way_of_saving_gives_the_same_row(tmp_path, name):
+    (tmp_path / name).write_bytes(SAVED[name].encode())
+    ((_, row),) = read_rows(tmp_path / name, True)
+    row = {column_key(column): value for column, value in row.items()}
+    assert same_value(row.pop("price"), 3.5)
+    assert row == {"url": "http://a/1", "name": "Crème"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("url,name\nhttp://a/1,Crème".encode("cp1252"), "not UTF-8"),
+        (b"url,price\nhttp://a/1,3,50", "line 2 has a value under no column name"),
+        (b"name,price\nSage,3", "`url` column"),
+        (b"url,price,Price\nhttp://a/1,3,4", "names a column twice"),
+    ],
+)
+def test_an_unclear_file_is_refused_with_the_cause(tmp_path, content, cause):
+    (tmp_path / "rows.csv").write_bytes(content)
+    with pytest.raises(CommandError, match=cause):
+        read_rows(tmp_path / "rows.csv", True)
+
+
+def test_a_date_that_a_spreadsheet_respelled_is_the_same_value():
+    assert same_value("31/01/2024", "2024-01-31")
+    assert not same_value("30/01/2024", "2024-01-31")
+
+
+@given(st.text(st.sampled_from("=+-@'\",;a1 \n"), min_size=1).filter(lambda text: text == text.strip()))
+def test_exported_text_is_no_formula_and_reads_back(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "exported.csv"
+    write_rows(path, [{"page": "http://a/1", "name": text}])
+    assert path.read_text("utf-8-sig").partition("http://a/1,")[2].lstrip('"')[0] not in "=+-@"
+    assert [row["name"] for _, row in read_rows(path, True)] == [text]
