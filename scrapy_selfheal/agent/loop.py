@@ -77,7 +77,9 @@ class ModelProposer:
                 uses = [block for block in reply.content if block.type == "tool_use"]
                 if reply.stop_reason != "tool_use" or not 0 < len(uses) <= _MOST_CALLS_A_TURN:
                     raise Ended(f"its reply ended in {reply.stop_reason!r}, with no usable tool call")
-                results = [await asyncio.to_thread(tools.run, use) for use in uses]  # fixture tests run their own loop
+                results = [
+                    await asyncio.to_thread(tools.run, use) for use in uses
+                ]  # so that the deadline is still watched
                 add({"role": "user", "content": results})
                 if bridge.is_over:
                     return

@@ -48,6 +48,8 @@ def rollback(context: Context) -> Result:
     with context.store.transaction() as db:
         if not (changed := _change(db, context.given.id, ("active",), "rejected")):
             raise CommandError(f"no repair of {context.given.id} is in force")
+        for entry in changed:  # the source is as broken as it was
+            incidents.set_status(db, entry.incident, "open")
     return _done(changed, "is out of force; later repairs of its query wait for approval")
 
 

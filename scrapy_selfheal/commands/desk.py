@@ -59,7 +59,7 @@ class Desk:
         before = {finding.query.chain for finding in healing.findings if finding.repair} | bridge.suggestions.keys()
         answer: str = getattr(bridge, tool)(**arguments)  # also for a live crawl, so that the brief keeps up
         if stored.status == "waiting" and (live := self._ask_the_crawl(stored.report.id, tool, *arguments.values())):
-            return live
+            return f"{live}\nThat is the paused crawl's own verdict. It resumes once no field is left."
         if self._keep_new_repairs(stored.report, bridge, healing, before):
             answer += "\nStored. The next crawl gates an approved recipe itself, and applies it if it holds."
         return answer
@@ -86,10 +86,11 @@ class Desk:
         if report.id not in self._bridges:
             with self._store.transaction(write=False) as db:
                 case = incidents.case_of(db, report.id)
+                proved = [entry.repair for entry in watches.repairs_of(db, report.id) if entry.status == "proved"]
             if case is None:
                 raise BridgeError(f"incident {report.id} has no pages to work on:\n{report}")
             healing = Healing(case.snapshot)
-            healing.adopt(case.healed)
+            healing.adopt([*case.healed, *proved])
             bridge = Bridge(healing, case.unexplained)
             bridge.hand_to(_PROPOSER, _ATTEMPTS)
             self._bridges = {report.id: (bridge, healing)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import re
 import sys
 from importlib import import_module
@@ -30,10 +31,12 @@ def dispatch(context: Context) -> int:
         if error.name not in _EXTRAS:
             raise
         return _fail(f"this needs the `{_EXTRAS[error.name]}` extra of scrapy-selfheal, which is not installed")
-    if context.given.json:
-        print(json.dumps(result.data, indent=1, default=str))
-    elif result.lines:
-        print(_inert("\n".join(result.lines)))
+    text = json.dumps(result.data, indent=1, default=str) if context.given.json else _inert("\n".join(result.lines))
+    try:
+        if text:
+            print(text, flush=True)
+    except BrokenPipeError:  # as under `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(result.needs_a_person)
 
 

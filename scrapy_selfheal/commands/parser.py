@@ -75,7 +75,7 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
     patch = action(actions, "patch", "patch:patch", "print the repairs in force as a diff of your source", "spider")
     patch.add_argument("--write", action="store_true", help="apply it, save new fixtures and retire the repairs")
     serve = action(actions, "serve", "serving:serve", "a read-only dashboard on this machine", reports=False)
-    serve.add_argument("--port", type=int, default=8643, help="0 for any free one (default: 8643)")
+    serve.add_argument("--port", type=int, metavar="N", default=8643, help="0 for any free one (default: 8643)")
     serve.add_argument("--export", type=Path, metavar="DIR", help="write the pages as static files instead")
     action(actions, "mcp", "serving:mcp", "serve incidents to a coding agent, over stdio", reports=False)
 

@@ -101,12 +101,16 @@ def replay(context: Context) -> Result:
         feeds = feed_process_params_from_cli(context.settings, [output])
     except UsageError as error:
         raise CommandError(str(error)) from None
-    done = _run(context, stored.report.spider, partial(replaying.replay, pages=pages), feeds)
+    fields = [field.name for field in (*stored.report.escalated, *stored.report.healed)]
+    done = _run(context, stored.report.spider, partial(replaying.replay, pages=pages, fields=fields), feeds)
     lines = [f"{done.items} items of {done.pages} pages ({done.downloaded} downloaded) are in {output}."]
     lines += [f"They replace the earlier items of these pages{f', by {done.identity}' * bool(done.identity)}:"] * bool(
         done.replaces
     )
-    lines += [f"  {page['url']} {', '.join(map(str, page['items'][:5]))}" for page in done.replaces[:_LISTED]]
+    lines += [
+        f"  {page['url']} {', '.join(str(own) for own in page['items'][:5] if own != page['url'])}"
+        for page in done.replaces[:_LISTED]
+    ]
     lines += [f"  and {len(done.replaces) - _LISTED} more; `--json` lists all"] * (len(done.replaces) > _LISTED)
     lines += [f"{done.links_not_followed} links were not followed; only a crawl gets their items."] * bool(
         done.links_not_followed

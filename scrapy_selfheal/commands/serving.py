@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ..store.database import Store
-from .context import Context, Result
+from .context import CommandError, Context, Result
 
 
 def serve(context: Context) -> Result:
@@ -13,7 +13,10 @@ def serve(context: Context) -> Result:
     from ..dashboard.server import make_server
 
     pages = Pages(context.store)
+    if not 0 <= context.given.port < 2**16:
+        raise CommandError("a port is a number from 0 to 65535")
     if folder := context.given.export:
+        folder.mkdir(parents=True, exist_ok=True)
         return Result(None, [f"Wrote {pages.export(folder)} files; open {folder / 'index.html'}"])
     with make_server(pages, context.given.port) as server, suppress(KeyboardInterrupt):
         print(f"The dashboard is at http://127.0.0.1:{server.server_port}/ until Ctrl-C.", flush=True)

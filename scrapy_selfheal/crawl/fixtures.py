@@ -6,6 +6,8 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,12 +47,12 @@ class SavedPage:
     recovered: dict[Chain, list[str]] = field(default_factory=dict)  # what each dead query must have given
 
     def run(self, visit: Visit) -> dict[str, Any]:
-        """The page object's fields on the visit's page. Call it in a thread with no event loop."""
+        """The page object's fields on the visit's page."""
         inputs, page = self.inputs, visit.document.page
         if page is not self.page:
             inputs = inputs | serialize([HttpResponse(page.url, page.text.encode(), status=200, encoding="utf-8")])
-        with visiting(visit):
-            return asyncio.run(self._fields(inputs))
+        with visiting(visit), ThreadPoolExecutor(1) as thread:  # this one may be running a proposer's loop
+            return thread.submit(copy_context().run, asyncio.run, self._fields(inputs)).result()
 
     async def _fields(self, inputs: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -10,7 +10,7 @@ from scrapy import Request
 from ..detect.diagnosis import Change, Diagnosis, change_on_page
 from ..detect.statuses import MISSING, REFUSALS
 from ..detect.suspicion import Sign
-from ..detect.walls import is_a_challenge
+from ..detect.walls import Wall, is_a_challenge, wall_of
 from ..detect.watch import Signs, Watch
 from ..evidence.baseline import size_of
 from ..evidence.known import Address, KnownPage, most_telling_first
@@ -45,6 +45,7 @@ class Gathering:
         self.pairs: list[Pair] = []
         self.statuses: list[int] = []  # of the known pages that were no use
         self.challenged = False
+        self._wall: Wall | None = None  # that a known page led to
 
     async def gather(self) -> None:
         self.take_held_pages()
@@ -146,6 +147,7 @@ class Gathering:
             elif document and not (download.redirected and self._is_another_page(known, document)):
                 self._add(Pair(known, document))
             else:
+                self._wall = (wall_of(document) if document else None) or self._wall
                 self.statuses.append(404 if document else download.status)
 
     def _is_another_page(self, known: KnownPage, document: Document) -> bool:
@@ -179,8 +181,10 @@ class Gathering:
         ]
         self.pairs.append(pair)
         signs = self._signs.values()
-        is_asked_about = Sign.DOUBT in signs or (
-            Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs)
+        is_asked_about = (
+            Sign.DOUBT in signs
+            or Sign.FORMER in signs
+            or (Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs))
         )
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)
@@ -189,6 +193,8 @@ class Gathering:
         statuses = set(self.statuses)
         if self.challenged or statuses & REFUSALS:
             return Diagnosis.BLOCKED, "the site refused the known pages"
+        if self._wall:
+            return self._wall.diagnosis, f"the known pages redirect to {self._wall.description}"
         if statuses and statuses <= MISSING:
             return Diagnosis.GONE, "the known pages are gone"
         if not len(self._watch.known):

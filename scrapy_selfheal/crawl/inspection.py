@@ -153,7 +153,9 @@ class Inspection:
         if watch.is_settled and (pattern_of(values) or (items and not values)):
             if values:
                 watch.markup.learn(document)
-            if watch.known.wants(self.address, values, now := time.time()):
+            if watch.known.wants(self.address, values, now := time.time()) and not watch.would_lose_evidence(
+                self.address, values
+            ):
                 watch.known.offer(self._as_a_known_page(values, now))
 
     def _as_a_known_page(self, values: Values, now: float) -> KnownPage:

@@ -113,6 +113,7 @@ class Investigation:
         """The queries that no known page speaks to, but that are clearly broken."""
         watch = self._watch
         unknown = [finding.query.chain for finding in findings if finding.diagnosis is Diagnosis.UNKNOWN]
+        unknown = [chain for chain in unknown if not watch.has_a_fallback(chain)]
         if len(unknown) > 1 and any(watch.lacks_most(page.reading.values) for page in judged):
             return unknown
         is_a_redesign = any(finding.repair for finding in findings)

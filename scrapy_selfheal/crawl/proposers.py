@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import inspect
 import logging
 import time
 from collections.abc import Callable
@@ -49,7 +51,8 @@ class Proposers:
                 if name == MODEL:
                     self._ask_the_model(bridge, deadline - _TO_SETTLE)
                 elif name != SEARCH:
-                    self._own[name](bridge)
+                    if inspect.iscoroutine(result := self._own[name](bridge)):
+                        asyncio.run(result)
                 elif not healing.is_searching:
                     healing.search()
             except Exception as error:

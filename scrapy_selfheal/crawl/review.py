@@ -16,6 +16,7 @@ from ..detect.census import Census, Summary, shortfall
 from ..detect.diagnosis import Diagnosis
 from ..detect.fills import ITEMS
 from ..detect.statuses import MISSING, REFUSALS
+from ..detect.suspicion import Sign
 from ..detect.watch import Watch
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport
@@ -95,6 +96,9 @@ class Review:
             misses = watch.runs[chain].misses
             if misses >= _UNDECIDED_RUN or (closing and (misses >= 3 or misses == watch.pages)):
                 watch.undecided.discard(chain)
+                if watch.has_a_fallback(chain):
+                    watch.excuse({chain: Sign.RUN})
+                    continue
                 watch.given_up.add(chain)
                 evidence = f"it found nothing on {misses} pages in a row, and no known page could be asked"
                 finding = Finding(watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence)
@@ -179,8 +183,9 @@ class Review:
             for kind, statuses in (("refused", REFUSALS), ("missing", MISSING))
             if (share := watch.statuses.share(statuses))
         }
+        counts = [self._crawler.stats.get_value(name, 0) for name in ("selfheal/items_dropped", "item_scraped_count")]
         return self.census.summary(
-            {name: round(hits[name] / count, 4) for name, count in seen.items() if count}, errors
+            {name: round(hits[name] / count, 4) for name, count in seen.items() if count}, errors, *counts
         )
 
     def close(self, reason: str) -> None:

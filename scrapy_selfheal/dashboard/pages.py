@@ -63,7 +63,6 @@ class Pages:
                 *map(spider_page, spiders),
                 *(f"incident-{e['id']}.html" for e in listed),
             }
-            folder.mkdir(parents=True, exist_ok=True)
             for name in names:
                 (folder / name).write_text(self._render(db, name) or "", encoding="utf-8", errors="replace")
         return len(names)

@@ -26,6 +26,7 @@ class Summary:
     sample: list[int] = field(default_factory=list)  # the lowest hashes of its values
     fills: dict[str, float] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)  # shares of the pages, by kind, callback and site
+    delivered: int = 0  # items that got through the pipelines
 
 
 def infer_identity(items: Sequence[Mapping[str, Any]]) -> str:
@@ -73,10 +74,11 @@ class Census:
                 *lowest, self._ceiling = sorted(self._hashes)[: _SAMPLE + 1]
                 self._hashes = set(lowest)
 
-    def summary(self, fills: dict[str, float], errors: dict[str, float]) -> Summary:
+    def summary(self, fills: dict[str, float], errors: dict[str, float], dropped: int, delivered: int) -> Summary:
+        """`dropped` lacked a required field. Other pipelines drop what they have seen before, which is no loss."""
         self._infer()
-        distinct = min(self.items, round(len(self._hashes) * 2**32 / self._ceiling) + self._without_identity)
-        return Summary(self.items, distinct, self.identity, sorted(self._hashes)[:_SAMPLE], fills, errors)
+        distinct = min(self.items - dropped, round(len(self._hashes) * 2**32 / self._ceiling) + self._without_identity)
+        return Summary(self.items, distinct, self.identity, sorted(self._hashes)[:_SAMPLE], fills, errors, delivered)
 
 
 def share_seen_before(now: Summary, earlier: Summary) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..queries.origins import is_written
-from ..queries.query import AS_TEXT, Chain, Query, Read, Use
+from ..queries.query import AS_TEXT, Chain, Query, Read, Use, rows_of
 from ..queries.reading import Cells, filled
 from ..queries.values import NUMBER, fold, is_url, tidy
 from ..queries.visit import Asked
@@ -42,7 +42,7 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         query.opaque = True
     cell = next([value for value in cell if value] for cell in cells if any(cell))
     outputs = [(name, value) for item in items for name, value in _flatten(item)]
-    if not query.fields:
+    if not query.fields and (rows_of(query.chain) or len(items) < 2 or len(cell) > 1 or _feeds_each(items, cell)):
         passed_on = [name for name, value in outputs if any(_is_used_as(use, value, cell) for use in _USES)]
         query.fields = (passed_on or [name for name, value in outputs if _comes_from(value, cell)])[:1]
     if outputs and not query.elements:
@@ -53,6 +53,11 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         query.uses = [use for use in uses if use in query.uses] if query.checked_against_items else uses
         query.checked_against_items = True
         query.refresh()
+
+
+def _feeds_each(items: Sequence[Item], cell: list[str]) -> bool:
+    """A page's number may be one row's id by chance."""
+    return all(any(_comes_from(value, cell) for _, value in _flatten(item)) for item in items)
 
 
 def _ascii(value: str) -> str:

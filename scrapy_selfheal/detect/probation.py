@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from ..queries.repair import Repair
@@ -37,11 +37,6 @@ class InForce:
         """Whether it was in doubt on as many pages as it served."""
         return self.on_probation and self.doubted >= max(3, self.served)
 
-    def note_page(self, in_doubt: bool) -> bool:
-        """True when this page ends the probation, after which the rivals need not be asked."""
+    def note_page(self, in_doubt: bool) -> None:
         self.doubted += in_doubt
         self.served += not in_doubt
-        ends = not in_doubt and self.served == PROBATION_PAGES and not self.doubted
-        if ends:
-            self.repair = replace(self.repair, rivals=())
-        return ends

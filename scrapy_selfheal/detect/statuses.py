@@ -49,7 +49,7 @@ class Statuses:
             return None
         if not closing and (self._run < _LONG_RUN or now - self._run_began < _LONG_SPELL):
             return None
-        is_enough = sum(counts.values()) >= min(3, self.pages) or 429 in counts
+        is_enough = sum(counts.values()) >= min(3, self.pages) or statuses is REFUSALS
         if not is_enough or self.share(statuses) <= min(usual * 2, (1 + usual) / 2) + min(
             map(_TOLERATED.__getitem__, counts)
         ):

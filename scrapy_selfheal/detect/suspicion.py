@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..evidence.baseline import MOST_LABELS, Baseline, leading_values, size_of
+from ..queries.former import has_a_lower_price_beside, is_struck, may_have_struck_text
 from ..queries.query import Query
-from ..queries.reading import Cells
+from ..queries.reading import Cells, Reader
 from ..queries.transforms import amount_of
 from ..queries.values import kind_of, shape_of
 
@@ -35,6 +36,7 @@ class Sign(StrEnum):
     LABEL = "picks by position, and finds a value under another label"
     INVALID = "finds a value that the field's schema refuses"
     CHANGED = "finds nothing, or something odd, on a known page"
+    FORMER = "takes what looks like a former price"
     TOLD = "may not give the values that a person supplied"
     DOUBT = "has a repair that is in doubt"
     FIELD = "feeds a field that new items lack"
@@ -111,3 +113,16 @@ def _has_a_new_shape(value: str, baseline: Baseline) -> bool:
     if baseline.is_rigid:
         return baseline.hits >= 2 * len(shapes) ** 2 and shape_of(value) not in shapes
     return shapes == ["text"] and baseline.hits >= _SETTLED and shape_of(value) != "text" and kind_of(value) != "text"
+
+
+def takes_a_former_price(reader: Reader, query: Query) -> bool:
+    """Looks at the elements only where the page gives cause."""
+    cells = reader.reading.values[query.chain]
+    has_several = max(map(len, cells), default=0) > 1
+    if not has_several and not may_have_struck_text(reader.document.page.text):
+        return False
+    elements, taken, at = reader.elements_behind(query.chain), [], 0
+    for _, nodes in reader.found(query.chain):
+        taken += [(element, len(nodes) > 1) for element in elements[at : at + 1] if nodes]
+        at += len(nodes)
+    return any(is_struck(element) or (several and has_a_lower_price_beside(element)) for element, several in taken)

@@ -21,9 +21,11 @@ from .learning import Item, note_query, note_result, still_in_the_source
 from .novelty import FamiliarMarkup, has_a_lookalike
 from .probation import InForce
 from .statuses import Statuses
-from .suspicion import Run, Sign, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss
+from .suspicion import Run, Sign, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss, takes_a_former_price
 
 MOST_QUERIES = 200
+_PLAIN_PRICES = 3  # pages, before a query is taken to be after the present price
+_LONG_GAP = 5  # pages
 _MOST_LABELLED = 12
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
 _LIVE = ("active", "suggested", "proved")
@@ -57,6 +59,7 @@ class Watch:
         self._walls_excused = self._walls_to_pass = 0
         self.pages = 0  # in this crawl
         self._false_strangers = self._misses_to_skip = 0
+        self._matched: set[Chain] = set()  # in this crawl
         self._unasked: Counter[Chain] = Counter()
         self.refresh()
 
@@ -71,6 +74,10 @@ class Watch:
         used = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
         self.checked = [query for query in used if not expectation_of(query, self.expectations).ignored]
         self._by_position = [query for query in self.checked if self._picks_by_position(query)]
+        prices = (
+            q for q in self.checked if q.first_only and not q.chain[-1].is_json and self.baselines[q.chain].is_money
+        )
+        self._prices = [query for query in prices if not self.baselines[query.chain].takes_former_values]
         self._with_a_schema = [(q, e) for q in self.checked if (e := expectation_of(q, self.expectations)).schema]
         repairs: dict[Chain, tuple[Repair, ...]] = {}
         for entry in self.in_force:
@@ -87,6 +94,13 @@ class Watch:
 
     def queries_for(self, name: str) -> list[Query]:
         return [query for query in self.checked if name in query.fields]
+
+    def has_a_fallback(self, chain: Chain) -> bool:
+        """Whether another query feeds its field, and the items still have that field."""
+        fills = [(name, self.fills.fields.get(name)) for name in self.queries[chain].fields]
+        return any(
+            fill and fill.hits and not fill.run.misses and len(self.queries_for(name)) > 1 for name, fill in fills
+        )
 
     def still_minds(self, name: str) -> bool:
         """Whether gaps in this field would be news."""
@@ -123,6 +137,12 @@ class Watch:
         runs = (*self.runs.values(), *(fill.run for fill in self.fills.all.values() if fill.filled))
         return max((max(run.misses, run.small) for run in runs), default=0)
 
+    def would_lose_evidence(self, address: Address, values: Values) -> bool:
+        """Whether the page lacks a value that its known self has, while that value may be going everywhere."""
+        known = self.known.get(address)
+        lost = known.pattern - pattern_of(values) if known else ()
+        return any(chain not in self._matched or self.runs[chain].misses >= _LONG_GAP for chain in lost)
+
     def read(self, document: Document) -> Reading:
         if not self.checked:
             return Reading()
@@ -132,6 +152,9 @@ class Watch:
             if query.chain not in reading.repaired and (elements := reader.elements_behind(query.chain)):
                 labels = (label_of(e, document.root, 1) for e in elements[: 1 if query.first_only else _MOST_LABELLED])
                 reading.labels[query.chain] = "|".join(label.text if label else "" for label in labels)
+        for query in self._prices:
+            if query.chain not in reading.repaired and takes_a_former_price(reader, query):
+                reading.former.add(query.chain)
         return reading
 
     def suspect(self, document: Document, reading: Reading, address: Address | None = None) -> Signs:
@@ -156,6 +179,10 @@ class Watch:
                 signs[chain] = sign
         if reading.labels or self._with_a_schema or address:
             signs = self._further_signs(reading, address) | signs
+        for chain in reading.former:
+            baseline = self.baselines[chain]
+            if chain not in self.given_up and baseline.hits >= _PLAIN_PRICES and not baseline.takes_former_values:
+                signs[chain] = Sign.FORMER
         if missed and not signs:
             is_an_empty_start = not self.pages and not pattern_of(reading.values)
             return (
@@ -202,6 +229,8 @@ class Watch:
 
     def gives_odd(self, chain: Chain, reading: Reading) -> bool:
         cells, baseline = reading.values.get(chain), self.baselines[chain]
+        if chain in reading.former:
+            return True
         if chain in reading.labels and has_another_label(baseline, reading.labels[chain]):
             return True
         return bool(cells and sign_of_a_hit(self.queries[chain], baseline, cells))
@@ -212,6 +241,8 @@ class Watch:
         return sum(not filled(values[chain]) for chain in usual) * 2 > len(usual)
 
     def learn(self, reading: Reading, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
+        for chain in reading.former:  # from its first pages on, so that is what it is for
+            self.baselines[chain].takes_former_values |= self.baselines[chain].hits < _PLAIN_PRICES
         for chain, label in reading.labels.items():
             if chain not in self.given_up:
                 self.baselines[chain].learn_label(label)
@@ -225,6 +256,7 @@ class Watch:
                     run.misses = 0
                     self.undecided.discard(chain)
                 baseline.learn(cells, thoroughly=unusual)
+                self._matched.add(chain)
             elif baseline.hits == baseline.pages and chain not in self.undecided:
                 baseline.learn_misses(1)  # from now on it is optional
             else:
@@ -232,9 +264,8 @@ class Watch:
 
     def note_repaired(self, reading: Reading) -> None:
         for chain in reading.repaired:
-            entry = self.newest_repair(chain)
-            if entry and entry.note_page(chain in reading.doubts):
-                self.refresh()
+            if entry := self.newest_repair(chain):
+                entry.note_page(chain in reading.doubts)
 
     def newest_repair(self, chain: Chain) -> InForce | None:
         return next((e for e in self.in_force[::-1] if e.status == "active" and e.repair.chain == chain), None)

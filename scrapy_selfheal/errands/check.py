@@ -63,7 +63,11 @@ def judged(revisits: Sequence[Revisit], identity: str, ignored: set[str]) -> Che
         for chain in r.watch.repairs
         if chain in r.trial.visit.asked
     }
-    return Checked(judge(comparisons, identity, ignored), len(present), len(used))
+    crawled = [r for r in present if not r.known.is_supplied and not r.known.fixture]
+    asked = {chain for r in crawled if r.trial.visit for chain in r.trial.visit.asked if chain in r.known.values}
+    queries = (query for watch in {r.watch for r in present} for query in watch.checked if query.chain in asked)
+    trusted = {name for query in queries for name in query.fields}
+    return Checked(judge(comparisons, identity, ignored, trusted), len(present), len(used))
 
 
 async def _check_by_crawling(

@@ -76,6 +76,12 @@ class Recovery:
                         break
         watch.refresh()
         values = _as_values(rows)
+        for chain in values:
+            if (
+                not watch.baselines[chain].hits and not watch.queries[chain].is_rows
+            ):  # crawls of the broken spider took its blanks for right
+                del watch.baselines[chain]
+                watch.known.forget(chain)
         watch.learn(Reading({chain: cells for chain, cells in values.items() if not watch.queries[chain].is_rows}))
         return replace(known, values=values)
 

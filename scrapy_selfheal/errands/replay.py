@@ -32,7 +32,9 @@ class Replayed:
     failures: list[str] = field(default_factory=list)
 
 
-async def replay(errand: Errand, progress: Progress, pages: list[KeptPage]) -> Replayed:
+async def replay(errand: Errand, progress: Progress, pages: list[KeptPage], fields: list[str]) -> Replayed:
+    """`fields` are those that broke."""
+    has_values: dict[str, bool] = {}
     memory, result = Memory(errand.crawler, errand.options), Replayed()
     memory.open()
     watches = {(watch.callback, watch.site): watch for watch in memory.all_watches()}
@@ -62,9 +64,12 @@ async def replay(errand: Errand, progress: Progress, pages: list[KeptPage]) -> R
         result.identity = result.identity or infer_identity([item for trial in trials for item in trial.items])
         for kept, trial in zip(batch, trials, strict=True):
             result.pages += 1
+            for name, item in ((name, item) for item in trial.items for name in fields if name in item):
+                has_values[name] = has_values.get(name) or not is_blank(item[name])
             result.links_not_followed += len(trial.requests)
             result.failures += [f"{kept.address.url}: {trial.error}"] * bool(trial.error)
             identities = [item.get(result.identity) for item in trial.items if result.identity]
             result.replaces += [{"url": kept.address.url, "items": identities}] * bool(trial.items)
         progress(result.pages, len(pages))
+    result.failures += [f"{name} is still blank in every item" for name, has in has_values.items() if not has]
     return result

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from rapidfuzz.distance import Indel
 
+from ..queries.pictures import same_picture
 from ..queries.query import Query
 from ..queries.values import NUMBER, fold, is_url, kind_of
 
@@ -15,10 +16,6 @@ RESPELLED = 0.97
 EDITED = 0.8  # the least similarity at which a long text counts as the known one, edited
 LONG = 25  # letters; a shorter value that differs is another value
 
-_BITS_OF_A_FILE_NAME = 16
-_PICTURE = re.compile(r"([^/=?&]{1,200})\.(?:jpe?g|png|webp|gif|avif)\b", re.IGNORECASE)
-_SERVED_PICTURE = re.compile(r"/(?:images?|img|photos?|media)/[^?]*/([^/?.]{12,200})(?:\?|$)")
-_SIZE = re.compile(r"(?:[-_](?:\d{2,4}x\d{2,4}|scaled|thumb\w*|small|medium|large|\d{3,4}w)|@\dx|\.\w{3,4})+$")
 _SIGNS = re.compile(r"[$£€¥₹%]|(?<!\w)[-−](?=\d)")
 
 
@@ -53,7 +50,7 @@ def value_agreement(found: str, known: str, verbatim: bool = True) -> float:
     if not verbatim:
         return 0
     if is_url(known):
-        return EDITED if is_url(found) and _same_file(found, known) else 0
+        return EDITED if is_url(found) and same_picture(found, known) else 0
     return RESPELLED if _respelled(found, known) else _similarity(fold(found), fold(known), found, known)
 
 
@@ -71,24 +68,6 @@ def _similarity(found: str, known: str, *texts: str) -> float:
     if len(known) < LONG or any(kind_of(text) != "text" for text in texts):
         return 0
     return min(Indel.normalized_similarity(found, known, score_cutoff=EDITED), RESPELLED - 0.01)
-
-
-def picture_name(url: str) -> str:
-    """The part of a picture's file name that its other sizes share, if that is long enough to identify it."""
-    url = re.sub("(?i)%2f", "/", url)  # one address may be a parameter of another
-    names = _PICTURE.findall(url)
-    # Image services often leave the extension out, and put the size in the path before the name.
-    names = names or _SERVED_PICTURE.findall(url)
-    name = _SIZE.sub("", names[-1]) if names else ""
-    return name if bits([name]) >= _BITS_OF_A_FILE_NAME else ""
-
-
-def _same_file(found: str, known: str) -> bool:
-    """The same picture, from another host or in another size."""
-    ours, theirs = picture_name(found), picture_name(known)
-    if not ours or not theirs:
-        return bool(_PICTURE.search(known)) and found.partition("?")[0] == known.partition("?")[0] != known
-    return ours.startswith(theirs) or theirs.startswith(ours)
 
 
 def bits(values: Iterable[str]) -> float:

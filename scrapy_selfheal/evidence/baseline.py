@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..queries.reading import Cells
 from ..queries.transforms import amount_of
-from ..queries.values import MONEY, Kind, kind_of, shape_of
+from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2
@@ -38,6 +38,8 @@ class Baseline:
     smallest: float = 0  # amount, zero aside
     largest: float = 0
     typical_size: float = 0  # characters in the first row, as a slow average
+    thousands: str = ""  # the mark that divides them, once seen
+    takes_former_values: bool = False
     labels: list[str] = field(default_factory=list)
 
     @property
@@ -50,6 +52,10 @@ class Baseline:
         if self.kinds == ["number"]:  # one title may be "1984"
             return "number" if self.hits >= 3 or any(map(MONEY.search, self.shapes)) else None
         return "url" if self.kinds == ["url"] else None
+
+    @property
+    def is_money(self) -> bool:
+        return bool(self.shapes) and all(map(MONEY.search, self.shapes))
 
     @property
     def is_rigid(self) -> bool:
@@ -79,6 +85,8 @@ class Baseline:
         for value in leading_values(cells):
             if self.kinds in ([], ["number"]) and (amount := amount_of(value)):
                 self.smallest, self.largest = min(self.smallest or amount, amount), max(self.largest, amount)
+                if amount >= 1000 and (grouped := THOUSANDS.search(value)):
+                    self.thousands = grouped[0]
             self.shortest = min(self.shortest or len(value), len(value))
             self.longest = max(self.longest, len(value))
             if len(self.shapes) <= MOST_SHAPES and (shape := shape_of(value)) not in self.shapes:

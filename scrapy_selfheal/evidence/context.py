@@ -10,10 +10,9 @@ from itertools import islice
 
 from rapidfuzz.distance import Indel
 
+from ..queries.former import has_a_lower_price_beside, is_struck
 from ..queries.page import Element, Node, is_element, text_of
-from ..queries.recipe import is_struck
-from ..queries.transforms import amount_of, unit_of
-from ..queries.values import MONEY, fold, tidy
+from ..queries.values import fold, tidy
 
 LONGEST_LABEL = 40
 _NEIGHBOURHOOD = 30  # letters
@@ -93,22 +92,6 @@ def _same_kind(one: Element, other: Element) -> bool:
 def _has_a_subject(block: Element, value: Element) -> bool:
     related = {value, *value.iterancestors(), *value.iter()}
     return any(subject not in related for subject in block.iter("a", "img", *_HEADINGS[:4]))
-
-
-def has_a_lower_price_beside(element: Element) -> bool:
-    """Of two prices side by side, the higher one is most often the former."""
-    text = text_of(element)
-    if not MONEY.search(unit_of(text)) or (price := amount_of(text)) is None:
-        return False
-    parent = element.getparent()
-    while parent is not None and text_of(parent) == text:
-        element, parent = parent, parent.getparent()
-    for other in (element.getprevious(), element.getnext()):
-        if is_element(other) and not is_struck(other) and unit_of(beside := text_of(other)) == unit_of(text):
-            lower = amount_of(beside)
-            if lower is not None and lower < price:
-                return True
-    return False
 
 
 @dataclass(frozen=True)

@@ -104,13 +104,16 @@ class KnownPages:
         if self._earlier and address in self._earlier:
             return True
         pattern = pattern_of(values)
-        if pattern in self._refused or address in self._pages:
+        if pattern in self._refused or address in self._pages or self._is_pinned(address):
             return False
         if len(self._refused) >= _MOST_PATTERNS:
             return False
         if self._room(values, now) is False:
             self._refused.add(pattern)
         return pattern not in self._refused
+
+    def _is_pinned(self, address: Address) -> bool:
+        return address in self._fixtures and self._fixtures[address].pinned
 
     def offer(self, page: KnownPage) -> None:
         if page.address not in self._pages:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..queries.former import is_struck
 from ..queries.nodes import values_of
 from ..queries.page import Document, Node
 from ..queries.query import Query
-from ..queries.recipe import Recipe, is_struck
+from ..queries.recipe import Recipe
 from ..queries.values import fold
 from .baseline import Baseline
 from .context import Past, in_a_card, words_in
@@ -84,6 +85,11 @@ class Task:
     @cached_property
     def broken(self) -> list[Example]:
         return [example for example in self.examples if example.known and example.known != example.current]
+
+    @property
+    def is_a_price(self) -> bool:
+        """A present one, not a former one."""
+        return self.single and self.baseline.is_money and not (self.past.struck or self.past.beside_a_lower_price)
 
     @property
     def links(self) -> bool:

@@ -86,6 +86,7 @@ def repair_from(task: Task, recipe: Recipe, rivals: Sequence[Recipe] = ()) -> Re
         single=task.single,
         links=task.links,
         kind=None if task.query.is_rows else task.baseline.kind,
+        is_a_price=task.is_a_price,
         json_type=task.query.json_type,
         rivals=() if task.query.is_rows else tuple(rivals),
     )

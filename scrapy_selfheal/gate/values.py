@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..evidence.agreement import EDITED, RESPELLED, agreement, bits
-from ..evidence.context import has_a_lower_price_beside, in_a_card
+from ..evidence.context import in_a_card
 from ..evidence.task import Example, Proposal, Spot, Task
+from ..queries.former import has_a_lower_price_beside, is_struck
 from ..queries.page import is_element
 from ..queries.query import Read, Step
-from ..queries.recipe import Recipe, is_struck
+from ..queries.recipe import Recipe
 from ..queries.repair import alike
 from ..queries.transforms import unit_of
 from ..queries.values import fold, kind_of, shape_of
@@ -130,6 +131,9 @@ def _is_still_there(task: Task, example: Example) -> bool:
 def _check_surroundings(task: Task, recipe: Recipe, agreeing: list[Example]) -> None:
     if not task.single or recipe.language == "jmespath":
         return
+    for spot in task.held if task.is_a_price and task.overrides else ():
+        if spot.current and any(map(has_a_lower_price_beside, spot.select(recipe)[:1])):
+            raise Rejected("on a held page it reads a price that stands beside a lower one", 5)
     for example in agreeing[:5]:
         element = example.select(recipe)[0]
         if not is_element(element):

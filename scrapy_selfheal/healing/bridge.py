@@ -13,9 +13,10 @@ from ..evidence.task import Spot
 from ..gate.offers import as_suggestion
 from ..gate.verdicts import Rejected
 from ..queries.embedded import embedded_data
+from ..queries.former import is_struck
 from ..queries.page import Document, is_element
 from ..queries.query import Chain
-from ..queries.recipe import InvalidRecipe, Recipe, is_struck
+from ..queries.recipe import InvalidRecipe, Recipe
 from ..queries.repair import Repair
 from ..search.paths import paths_for
 from ..search.sightings import texts_near
@@ -136,7 +137,7 @@ class Bridge:
 
     @_tool
     def find(self, page: str, value: str) -> str:
-        """Shows where a text is on a page, in any spelling: in markup, attributes and embedded JSON."""
+        """Shows where a text is on a page, also respelled: in markup, attributes and embedded JSON."""
         document = self._page(page)
         lines = []
         places = texts_near(value[:500], Spot(document, document.root, []))
@@ -153,7 +154,8 @@ class Bridge:
 
     @_tool
     def try_recipe(self, field: str, recipe: dict[str, Any]) -> str:
-        """Shows what a recipe gives on each page, beside the known values. It uses up no attempt."""
+        """Shows what a recipe gives on each page, beside the known values. It uses up no attempt.
+        Example: {"language": "css", "selector": "b.cost", "read": "text", "transforms": [["wrap", "€", ""]]}"""
         task, (tried,) = self._field(field).task, self._recipes(recipe)
         assert task
         names = {document: name for name, document in self._pages.items()}
@@ -187,7 +189,9 @@ class Bridge:
             self.note(f"{name}: {recipe} is {verdicts[name]}")
         verdicts |= {name: "still broken, with no recipe; see the brief" for name in self.fields if name not in recipes}
         left = [f for f in self.fields.values() if f.query.chain not in self.suggestions]
-        summary = "Rejected" if left else "Undecided" if self.fields else "Approved"
+        summary = (
+            "Rejected" if left and reasons else "Incomplete" if left else "Undecided" if self.fields else "Approved"
+        )
         lines = [f"{summary}." + f" Attempts left: {self._attempts_left}." * bool(left)]
         return "\n".join(lines + [f"{name}: {verdict}" for name, verdict in verdicts.items()])
 

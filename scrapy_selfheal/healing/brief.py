@@ -32,6 +32,7 @@ A recipe is a JSON object:
 - source: for jmespath on an HTML page, the embedded data to query, as `find` names it
 - transforms: lists of strings, applied in order: {_TRANSFORMS}. For example, "12,50 EUR" becomes "€12.50" with \
 [["number", "EUR", ",", "1", "1234.00"], ["wrap", "€", ""]]
+- a date's form is like "{{yyyy}}-{{mm}}-{{dd}}" or "{{d}} {{Month}} {{yyyy}}", with English month names
 - first: true to take only the first match
 
 Use `find` on a known value, `try_recipe`, then `submit` all fields at once."""
@@ -77,7 +78,11 @@ def _has_page_text(recipe: str) -> bool:
 def _type_of(task: Task) -> str:
     if task.query.is_rows:
         return 'the rows of a listing (read: "node")'
-    what = 'element (read: "node")' if task.query.elements else task.baseline.kind or "text"
+    what = (
+        'element (read: "node")'
+        if task.query.elements
+        else {"number": "number, date or code", "url": "URL"}.get(task.baseline.kind or "", "text")
+    )
     return f"{'one' if task.single else 'a list of'} {what}{', optional' * (task.baseline.rate < 1)}"
 
 

@@ -12,9 +12,9 @@ from ..evidence.index import Leaf
 from ..evidence.known import MOST_ITEMS, KnownPage
 from ..evidence.task import Spot
 from ..queries.dates import readings
+from ..queries.former import is_struck
 from ..queries.nodes import load_json
 from ..queries.page import Document
-from ..queries.recipe import is_struck
 from ..queries.transforms import parse_amount
 from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
 from ..search.sightings import sight
@@ -48,10 +48,9 @@ def same_value(known: Any, found: Any) -> bool:
         return same_value(known, found) if isinstance(known, list) else fold(known) == fold("".join(map(str, found)))
     if isinstance(found, list) and isinstance(known, list):
         return len(known) == len(found) and all(map(same_value, known, found))
-    if type(found) in (int, float) and isinstance(known, str) and len(numbers := NUMBER.findall(known)) == 1:
-        return any(
-            (amount := parse_amount(numbers[0], point)) is not None and float(amount) == abs(found) for point in ".,"
-        )
+    is_a_bare_number = type(known) in (int, float) or (isinstance(known, str) and NUMBER.fullmatch(known))
+    if type(found) in (int, float, str) and (is_a_bare_number or (isinstance(known, str) and type(found) is not str)):
+        return known == found or bool(_amounts(known) & _amounts(found))
     if isinstance(known, str) and isinstance(found, str) and (days := {day for _, day in readings(known)}):
         return any(day in days for _, day in readings(found))  # a spreadsheet respells dates
     if isinstance(found, bool) or (isinstance(found, str) and isinstance(known, str | int | float)):
@@ -59,7 +58,19 @@ def same_value(known: Any, found: Any) -> bool:
     return bool(known == found)
 
 
-def judge(comparisons: Sequence[Comparison], identity: str, ignored: Collection[str]) -> list[Verdict]:
+def _amounts(value: str | float) -> set[float]:
+    """What a number may mean, with either mark for decimals."""
+    if not isinstance(value, str):
+        return {float(value)}
+    numbers, sign = NUMBER.findall(value), -1 if value.lstrip().startswith(("-", "−")) else 1
+    amounts = (parse_amount(numbers[0], point) for point in ".,") if len(numbers) == 1 else ()
+    return {sign * float(amount) for amount in amounts if amount is not None}
+
+
+def judge(
+    comparisons: Sequence[Comparison], identity: str, ignored: Collection[str], trusted: Collection[str] = ()
+) -> list[Verdict]:
+    """`trusted` fields come from the queries that made the known values, so all of theirs may have changed."""
     by_field: defaultdict[str, list[tuple[Any, Any, Comparison]]] = defaultdict(list)
     for comparison in comparisons:
         for known, found in _paired(comparison, identity):
@@ -74,7 +85,7 @@ def judge(comparisons: Sequence[Comparison], identity: str, ignored: Collection[
         unlike = [(known, found) for known, found, _ in filled if not _is_like(known, found)]
         if len(unlike) * 2 > len(filled):
             odd.append(f"{name} is unlike its known values: {_beside(*unlike[0])}")
-        differing += _disagreements(name, filled)
+        differing += _disagreements(name, filled, name in trusted)
     compared = sum(map(len, by_field.values()))
     differing += ["no known value could be compared"] * (not compared and any(c.known.items for c in comparisons))
     found = {"item count": list(_shortfalls(comparisons)), "fields present": missing, "values sane": odd}
@@ -129,7 +140,7 @@ def _is_like(known: Any, found: Any) -> bool:
     return isinstance(known, str) or type(known) is type(found)
 
 
-def _disagreements(name: str, values: list[tuple[Any, Any, Comparison]]) -> list[str]:
+def _disagreements(name: str, values: list[tuple[Any, Any, Comparison]], is_trusted: bool) -> list[str]:
     """A value may have changed on the site. It is wrong if the known one is still there, or if it is struck through."""
     struck = [found for _, found, c in values if _is_only_struck(found, c.document) and not _was_struck(name, c.known)]
     if struck:
@@ -138,13 +149,19 @@ def _disagreements(name: str, values: list[tuple[Any, Any, Comparison]]) -> list
     wrong = [(known, found) for known, found, c in others if _is_shown(known, found, c.document)]
     if wrong and len(wrong) * 3 >= len(values):
         return [f"{name} differs from a known value that is still on the page: {_beside(*wrong[0])}"]
-    is_lasting = all(
-        isinstance(known, str) and kind_of(known) == "text" and _places(known, Document(c.known.page))
-        for known, _, c in others[:3]
-    )
-    if len(others) == len(values) > 1 and is_lasting and len({str(known) for known, _, _ in others}) > 1:
-        return [f"{name} has none of its known values: {_beside(*others[0][:2])}"]
+    if (
+        len(others) == len(values) > 1
+        and not is_trusted
+        and all(_stood_on(c.known, known) for known, _, c in others[:3])
+    ):
+        advice = "if the site has changed them all, `golden import` a few present values"
+        return [f"{name} has none of its {len(values)} known values ({_beside(*others[0][:2])}); {advice}"]
     return []
+
+
+def _stood_on(page: KnownPage, value: Any) -> bool:
+    """As against one that the spider makes up, such as the time."""
+    return page.is_supplied or bool(_places(value[0] if isinstance(value, list) else value, Document(page.page)))
 
 
 def _places(value: Any, document: Document | None) -> list[Any]:

@@ -10,9 +10,11 @@ from ..detect.diagnosis import Diagnosis
 from .report import FieldReport, Report
 
 NEXT_STEPS: dict[str, str] = {
-    Diagnosis.LAYOUT: "Open one of the URLs, correct the selector in the source, and crawl again.",
-    Diagnosis.WITHHELD: "Open one of the URLs as the spider would. If it asks you to sign in, to consent or to pick a "
-    "region, give the spider that access. If the site has dropped or changed the value, change the spider.",
+    Diagnosis.LAYOUT: "Correct the selector in the source. `scrapy selfheal check` judges your fix, and "
+    "`scrapy selfheal replay` makes the affected items again.",
+    Diagnosis.WITHHELD: "Open one of the URLs as the spider would. If the value is there but has changed, correct the "
+    "selector, then run `scrapy selfheal check` and `replay`. If the page asks you to sign in, to consent or to pick a "
+    "region, give the spider that access.",
     Diagnosis.BLOCKED: "The site refuses this crawler. Slow down, check the proxy and the session, and crawl again.",
     Diagnosis.GONE: "The pages have left these addresses. Find where the site keeps them now, and change the spider.",
     Diagnosis.MOVED: "Check the new address, and point the spider at it.",
@@ -87,7 +89,7 @@ def _section(broken: FieldReport) -> Iterator[str]:
 def as_log(report: Report) -> str:
     lines = []
     for broken in report.escalated:
-        lines.append(f"Could not heal {broken.title}, diagnosis {broken.diagnosis}: {broken.evidence}")
+        lines.append(broken.as_an_escalation)
         lines += [f"  query: {broken.old}"] * bool(broken.old)
         lines += [f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[:2]]
         lines.append(f"  next: {next_step(broken)}")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..detect.diagnosis import Change, Diagnosis, is_cut_short, is_rescaled
 from ..detect.suspicion import Sign
 from ..detect.walls import wall_of
+from ..evidence.context import Past
 from ..evidence.expectations import expectation_of
 from ..evidence.task import Example, Task
 from ..gate.choice import Decision
@@ -23,6 +25,7 @@ from .tasks import Bench, Compared
 from .whereabouts import place_of
 
 _ATTEMPTS_REPORTED = 5
+_COMMON = 0.2  # often enough filled to be missed, once no page has it
 _USUAL = 0.9  # a rarer field may leave all its known pages for good reason, as a sale's badge does
 
 
@@ -35,6 +38,32 @@ class Examination:
 
     def of(self, query: Query, decide: Callable[[Task], Decision]) -> Finding | None:
         """None if nothing is wrong with the query, and nothing seemed to be."""
+        finding = self._ask_the_known_pages(query, decide)
+        if self._snapshot.signs.get(query.chain) is Sign.FORMER and not (
+            finding and (finding.repair or finding.proved_wrong)
+        ):
+            return self._ask_the_held_pages(query, decide)
+        return finding
+
+    def _ask_the_held_pages(self, query: Query, decide: Callable[[Task], Decision]) -> Finding:
+        """A sale may touch no known page. A recipe must then give their values, and on the held pages no former one."""
+        bench = self._bench
+        compared = [entry for entry in bench.compare(query) if entry.example.known]
+        examples = [replace(entry.example, current=[]) for entry in compared if entry.change is Change.SAME]
+        past = bench.past(query, compared[0].pair.known) if compared else Past()
+        held = bench.held(query, known_too=True)
+        task = Task(query, self._snapshot.baselines[query.chain], examples, held, [], past, overrides=True)
+        decision = Decision() if query.opaque or not examples else decide(task)
+        if (repair := decision.repair) and all(
+            repair.run(spot.scope, spot.document).nodes for spot in held if spot.current
+        ):
+            return Finding(
+                query, Diagnosis.LAYOUT, repair, f"{decision.evidence}, and former prices are skipped", task=task
+            )
+        evidence = "it takes a price that is struck through or stands beside a lower one, and no recipe is proved"
+        return Finding(query, Diagnosis.LAYOUT, evidence=evidence, proved_wrong=True, task=task)
+
+    def _ask_the_known_pages(self, query: Query, decide: Callable[[Task], Decision]) -> Finding | None:
         bench = self._bench
         compared = bench.compare(query)
         valued = [entry for entry in compared if entry.example.known]
@@ -110,7 +139,13 @@ class Examination:
         if _share(broken, Change.LOST):
             has_company = any(chain != query.chain for chain in self.lost)
             is_a_break = everywhere and (task.baseline.rate >= _USUAL or bool(shown) or has_company)
-            is_a_break = is_a_break or everywhere_new or (bool(shown) and (has_company or nearly_proved))
+            has_left = sign in (Sign.RUN, Sign.FIELD) and len(broken) >= 3 and task.baseline.rate >= _COMMON
+            is_a_break = (
+                is_a_break
+                or (everywhere and has_left)
+                or everywhere_new
+                or (bool(shown) and (has_company or nearly_proved))
+            )
         else:
             looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
             looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID, Sign.TOLD) or _are_rescaled(broken)

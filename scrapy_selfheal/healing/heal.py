@@ -35,7 +35,7 @@ class Healing:
         self.is_searching = False
         self._approved: dict[Chain, Finding] = {}
         self._refused: defaultdict[Chain, dict[Recipe, Attempt]] = defaultdict(dict)
-        self._searches: dict[Chain, Decision] = {}
+        self._searches: dict[tuple[Chain, tuple[int, ...]], Decision] = {}
         # A repair in doubt is set aside, so that its query is searched for afresh with the doubtful page in view.
         doubted = {chain for chain, sign in snapshot.signs.items() if sign is Sign.DOUBT}
         self._standing = {chain: repairs for chain, repairs in snapshot.repairs.items() if chain not in doubted}
@@ -110,10 +110,11 @@ class Healing:
     def _search(self, task: Task) -> Decision:
         """Runs even where it may not propose: what it finds is the diagnosis, and a check on other proposers."""
         chain = task.query.chain
-        decision = self._searches.get(chain)
+        key = (chain, tuple(id(example.scope) for example in task.broken))
+        decision = self._searches.get(key)
         if decision is None:
             proposals = [p for p in propose(task.for_proposer()) if p.recipe not in self._refused[chain]]
-            decision = self._searches[chain] = decide(task, proposals, self.checkpoint)
+            decision = self._searches[key] = decide(task, proposals, self.checkpoint)
             if decision.repair and self.snapshot.signs.get(chain) is Sign.DOUBT:
                 repair = decision.repair
                 if any(repair.run(spot.scope, spot.document).doubt for spot in task.held if not spot.current):

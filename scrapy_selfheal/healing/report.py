@@ -78,6 +78,11 @@ class FieldReport:
         return replace(cls(**data), attempts=attempts, samples=samples)
 
     @property
+    def as_an_escalation(self) -> str:
+        opening = "Approval needed for" if self.new else "Could not heal"
+        return f"{opening} {self.title}, diagnosis {self.diagnosis}: {self.evidence}"
+
+    @property
     def title(self) -> str:
         return f"{self.name} ({self.where})" if self.where else self.name
 
@@ -109,5 +114,5 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"Healed {f.title}: {f.old} is now {f.new}; {f.evidence}" for f in self.healed]
-        lines += [f"Could not heal {f.title}, diagnosis {f.diagnosis}: {f.evidence}" for f in self.escalated]
+        lines += [f.as_an_escalation for f in self.escalated]
         return "\n".join(lines)

@@ -12,11 +12,11 @@ from ..evidence.expectations import expectation_of
 from ..evidence.known import KnownPage
 from ..evidence.rows import known_rows, match_rows
 from ..evidence.task import Example, Spot
+from ..queries.former import is_struck
 from ..queries.nodes import value_of
 from ..queries.page import Document, is_element
 from ..queries.query import Chain, Query, rows_of
 from ..queries.reading import Reader
-from ..queries.recipe import is_struck
 from ..queries.repair import Repairs
 from .snapshot import Pair, Snapshot
 
@@ -103,8 +103,8 @@ class Bench:
             self._matches[pair, rows] = {0: 0} if is_the_only_one else match_rows(then, now, pair.document)
         return self._matches[pair, rows]
 
-    def held(self, query: Query) -> list[Spot]:
-        paired = {pair.document for pair in self.snapshot.pairs}
+    def held(self, query: Query, known_too: bool = False) -> list[Spot]:
+        paired = {pair.document for pair in self.snapshot.pairs if not known_too}
         return self._spots(query, [document for document in self.snapshot.held if document not in paired][:_HELD_PAGES])
 
     def healthy(self, query: Query, overrides: bool) -> list[Spot]:

@@ -27,6 +27,7 @@ class Reading:
     values: Values = field(default_factory=dict)
     doubts: dict[Chain, str] = field(default_factory=dict)
     repaired: set[Chain] = field(default_factory=set)
+    former: set[Chain] = field(default_factory=set)  # queries that take a former price
     labels: dict[Chain, str] = field(default_factory=dict)  # of the elements that a query picks by position
 
 

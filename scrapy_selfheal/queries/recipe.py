@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import jmespath
@@ -14,15 +13,14 @@ from lxml import etree
 
 from . import transforms
 from .embedded import embedded_source
+from .former import not_struck
 from .nodes import compile_step, value_of
-from .page import Document, Element, Node, is_element
+from .page import Document, Node, is_element
 from .query import Step
 from .transforms import Transform
 from .values import tidy
 
 _READ = re.compile(r"text|own-text|text-nodes|node|@[\w:.-]+")
-_STRUCK_TAGS = frozenset({"s", "del", "strike"})
-_STRUCK_CLASS = re.compile(r"strike|line-?through|crossed|(?:was|old)[-_]*price|price[-_]*(?:was|old)\b", re.IGNORECASE)
 _VISIBLE_TEXT = etree.XPath(".//text()[not(parent::script or parent::style)]", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
 _LONGEST_SELECTOR = 500
@@ -33,35 +31,6 @@ _READER = re.compile(r"::(?:text|attr)|/(?:text\(\)|@[\w:-]+)\s*$")
 
 class InvalidRecipe(ValueError):
     pass
-
-
-def is_struck(element: Element) -> bool:
-    """Whether the element is shown as a former value."""
-    return not _not_struck([element])
-
-
-def _not_struck(elements: list[Element]) -> list[Element]:
-    inside: dict[Element, bool] = {None: False}  # elements share most of their ancestors
-
-    def is_in_struck_text(element: Element) -> bool:
-        line = []
-        while element not in inside:
-            line.append(element)
-            element = element.getparent()
-        struck = inside[element]
-        for inner in reversed(line):
-            struck = inside[inner] = struck or inner.tag in _STRUCK_TAGS or "line-through" in inner.get("style", "")
-        return struck
-
-    def is_named_so(element: Element) -> bool:
-        return element is not None and _names_a_former_value(element.get("class", ""))
-
-    return [e for e in elements if not (is_in_struck_text(e) or is_named_so(e) or is_named_so(e.getparent()))]
-
-
-@lru_cache(maxsize=4096)
-def _names_a_former_value(classes: str) -> bool:
-    return _STRUCK_CLASS.search(classes) is not None
 
 
 def _check_selector(language: str, selector: str) -> None:
@@ -96,6 +65,10 @@ class Recipe:
     def from_data(cls, data: dict[str, Any]) -> Recipe:
         """Builds a recipe from stored or proposed JSON, which is checked in full."""
         try:
+            if not {"language", "selector"} <= data.keys() <= cls.__dataclass_fields__.keys():
+                raise ValueError("a recipe has language and selector, and may have read, source, transforms and first")
+            if any(isinstance(transform, str) for transform in data.get("transforms", ())):
+                raise ValueError('each transform is a list, such as ["split", ","]')
             recipe = cls(**{**data, "transforms": tuple(map(tuple, data.get("transforms", ())))})
             if recipe.language not in ("css", "xpath", "jmespath"):
                 raise ValueError("language is css, xpath or jmespath")
@@ -134,7 +107,7 @@ class Recipe:
         if self.language == "jmespath":
             return found
         elements = [node for node in found if is_element(node)]
-        return elements if self.struck else _not_struck(elements)
+        return elements if self.struck else not_struck(elements)
 
     def run(self, scope: Node, document: Document) -> list[Node]:
         return self.extract(self.select(scope, document), document)

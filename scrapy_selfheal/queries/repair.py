@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from rapidfuzz.distance import Indel
 
+from .former import has_a_lower_price_beside
 from .nodes import json_type, load_json, value_of, values_of
 from .page import Document, Node
+from .pictures import picture_name
 from .query import Chain
 from .recipe import Recipe
 from .values import Kind, fold, kind_of
@@ -21,6 +23,8 @@ _SAME_LONG_TEXT = 0.9
 def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """Whether two results are one value, perhaps in two spellings."""
     left, right = fold("".join(ours)), fold("".join(theirs))
+    if left != right and len(ours) == len(theirs) == 1 and kind_of(ours[0]) == "url":
+        return bool(name := picture_name(ours[0])) and name == picture_name(theirs[0])
     if left == right or len(left) < _LONG_TEXT or kind_of(ours[0]) == "url":
         return left == right
     return Indel.normalized_similarity(left, right, score_cutoff=_SAME_LONG_TEXT) > 0
@@ -39,11 +43,18 @@ class Repair:
     single: bool = False  # proved on pages where it found one value
     links: bool = False
     kind: Kind | None = None  # of every value seen, if they were all of one
+    is_a_price: bool = False  # that stood alone on the known pages
     json_type: str = ""  # that the old query gave
-    rivals: tuple[Recipe, ...] = ()  # fitted the evidence as well; kept during probation
+    rivals: tuple[Recipe, ...] = ()  # fitted the evidence as well; each is a check on every page
 
     def run(self, scope: Node, document: Document) -> Answer:
-        nodes = self.recipe.run(scope, document)
+        found = self.recipe.select(scope, document)
+        if self.is_a_price and self.recipe.language != "jmespath":
+            if found and has_a_lower_price_beside(found[0]):
+                return Answer([], "what it finds stands beside a lower price")
+            if not found and replace(self.recipe, struck=True).select(scope, document):
+                return Answer([], "it finds only struck-through text")
+        nodes = self.recipe.extract(found, document)
         if self.json_type == "string":
             nodes = [node if isinstance(node, str) else value_of(node) for node in nodes]
         elif self.json_type == "number":

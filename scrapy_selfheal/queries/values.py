@@ -19,7 +19,7 @@ _LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
 _PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$")
 _DIGIT = re.compile(r"\d")
-_THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
+THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
 _WITH_A_DIGIT = re.compile(r"[^\W\d]*\d\w*")
 _WORDS = re.compile(r"(?![A-Z]{3}\b)\b[^\W\d]+(?: [^\W\d]+)*")  # spares currency codes
 _LONGEST_SHAPED = 40
@@ -51,7 +51,7 @@ def kind_of(value: str) -> Kind:
 
 @lru_cache(maxsize=1024)
 def _short_shape(value: str) -> str:
-    outline, numbers = _WITH_A_DIGIT.subn("9", _THOUSANDS.sub("", value))
+    outline, numbers = _WITH_A_DIGIT.subn("9", THOUSANDS.sub("", value))
     return _WORDS.sub("a", outline) if numbers else "text"
 
 

@@ -14,6 +14,7 @@ from .names import HINT_BONUS
 from .selectors import Selector
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_FORMER = re.compile(r"^(?:list|was|old|former|previous|regular|original|compare|m?s?rr?p)(?![a-z])")
 # What spiders call the properties whose schema.org names don't say it themselves.
 _SCHEMA_ORG = {"name": {"title", "headline", "heading"}, "headline": {"title"}, "image": {"photo", "picture", "img"}}
 _ABOUT_OTHER_THINGS = frozenset({"BreadcrumbList", "ItemList", "WebSite", "Organization", "Review", "Comment"})
@@ -25,6 +26,7 @@ def paths_for(source: str, path: Path, hints: frozenset[str], many: bool) -> Ite
     is_of_the_subject = len(keys) == 2 and keys[0] not in _ABOUT_OTHER_THINGS
     named = bool(words_in(*keys[-2:]) & hints) or (is_of_the_subject and bool(_SCHEMA_ORG.get(keys[1], set()) & hints))
     cost = 0.15 * len(keys) - HINT_BONUS * named + sum(_key_cost(key) for key in keys)
+    cost += 2 * any(_FORMER.search(key) and not any(map(_FORMER.search, hints)) for key in keys[-1:])
     if source == LINKED_DATA:
         cost += 1.9 + 3 * (keys[0] in _ABOUT_OTHER_THINGS) + 1.5 * (keys[0] in _ABOUT_THE_PAGE)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 
@@ -12,8 +13,10 @@ from ..evidence.context import ancestors_within
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.embedded import LINKED_DATA
+from ..queries.former import is_struck
 from ..queries.page import Element, text_of
-from ..queries.recipe import Recipe, is_struck
+from ..queries.recipe import Recipe
+from ..queries.transforms import Transform
 from ..queries.values import fold
 from .paths import paths_for
 from .renaming import renamed_selectors
@@ -106,10 +109,16 @@ def _is_a_json_value(sighting: Sighting, task: Task) -> bool:
 
 def _sight(value: str, task: Task, example: Example) -> list[Sighting]:
     sightings = sight(value, example, verbatim=task.query.use != "processed")
+    if mark := task.baseline.thousands:  # which no known value may be large enough to show
+        sightings = [replace(s, transforms=tuple(_grouped(t, mark) for t in s.transforms)) for s in sightings]
     if task.query.elements:
         wanted = ("@href",) if task.links else ("text", "@src", "@content", "@value", "@href")
         sightings = [s for s in sightings if not isinstance(s.place, Leaf) and s.read in wanted and not s.transforms]
     return [s for s in sightings if isinstance(s.place, Leaf) or task.past.struck or not is_struck(s.place)]
+
+
+def _grouped(transform: Transform, mark: str) -> Transform:
+    return (*transform[:-1], transform[-1].replace("1234", f"1{mark}234")) if transform[0] == "number" else transform
 
 
 def _list_sightings(task: Task, example: Example) -> list[Sighting]:
@@ -187,6 +196,8 @@ def _sighting_cost(
         cost += 0.5
     if any(outer.tag in _ASIDES for outer in (place, *ancestors_within(place, example.scope))) and not task.links:
         cost += 2
+    if sighting.agreement < 1 and place.get("property") == "og:image":
+        cost -= 0.5  # the known size is gone, and of the others this is the one that the site puts forward
     was_metadata = task.past.element is not None and task.past.element.tag == "meta"
     if place.tag in ("meta", "title") and not was_metadata and task.baseline.kind != "url":
         cost += 1.5  # written for search engines, and often worded differently

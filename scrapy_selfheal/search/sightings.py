@@ -12,7 +12,7 @@ from ..evidence.task import Spot
 from ..queries.nodes import load_json
 from ..queries.page import Document, Element
 from ..queries.recipe import Recipe
-from ..queries.values import fold, tidy
+from ..queries.values import NUMBER, fold, tidy
 from .spellings import Steps, needles, ways_back
 
 _DIVIDER = re.compile(r"[,;] | [|/·>] ")
@@ -87,4 +87,6 @@ def spellings_on(document: Document, wanted: Any, as_a_list: bool = False) -> li
     near = texts_near(text := str(wanted), Spot(document, document.root, []))
     on_the_page = sorted(dict.fromkeys(tidy(found) for texts in near.values() for found in texts), key=len)
     lists = [re.split(r"\s*[,;|]\s*", text)] * as_a_list
-    return lists + [[found] for found in (*on_the_page[:_MOST_SPELLINGS], text)]
+    return lists + [
+        [found] for found in (*on_the_page[:_MOST_SPELLINGS], *[text] * (not on_the_page or not NUMBER.fullmatch(text)))
+    ]

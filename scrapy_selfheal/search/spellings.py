@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..evidence.agreement import LONG, picture_name, value_agreement
+from ..evidence.agreement import LONG, value_agreement
 from ..queries import transforms
 from ..queries.dates import FORMS, readings, write_date
 from ..queries.page import Document
+from ..queries.pictures import picture_name
 from ..queries.transforms import LONGEST_ARGUMENT, Transform, parse_amount, unit_of
 from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
 

@@ -22,7 +22,7 @@ def spiders(db: Connection, only: str | None = None) -> list[Data]:
     found = defaultdict(unknown, {name: unknown() for name in db.scalars(own(select(watches.c.spider).distinct()))})
     newest = own(select(func.max(runs.c.id))).group_by(runs.c.spider)
     for run in db.execute(select(*runs.c["spider", "time", "reason", "summary"]).where(runs.c.id.in_(newest))):
-        found[run.spider]["last_crawl"] = {"time": run.time, "reason": run.reason, "items": run.summary["items"]}
+        found[run.spider]["last_crawl"] = {"time": run.time, "reason": run.reason, "items": run.summary["delivered"]}
     live = repairs.c.status.in_(("active", "suggested", "proved"))
     for row in db.execute(own(select(*repairs.c["id", "spider", "status", "summary"]).where(live))):
         found[row.spider]["repairs"].append({"id": row.id, "status": row.status, **row.summary})

@@ -21,6 +21,7 @@ def test_a_repair_waits_for_approval_and_can_be_rolled_back(project, site, selfh
     assert project.crawl(SELFHEAL_MODE="approve").items == site.items
 
     selfheal("rollback", repair["id"])
+    assert "broken" in selfheal("status", code=1)
     assert project.crawl().outcome == "escalated"
     (again,) = repairs(selfheal, code=1)
     selfheal("reject", again["id"])

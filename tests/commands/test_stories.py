@@ -109,3 +109,21 @@ def test_a_spider_at_new_addresses_is_checked_by_a_bounded_crawl(project, site, 
     site.routes |= {"new": moved, "plant": lambda _: Reply("", 404), "shelf": lambda _: Reply("", 404)}
     selfheal("check", "plain", "-a", f"shop={site.url}", code=1)
     assert "Crawled" in selfheal("check", "plain", "-a", f"shop={site.url}/new")
+
+
+def test_rows_overrule_what_a_crawl_of_the_broken_spider_learnt(project, site, selfheal):
+    site.show(layouts.renamed)
+    project.crawl("plain")
+    lines = [f"{site.url}/plant/{n};{str(site.items[n]['price']).replace('.', ',')}" for n in (1, 30, 50)]
+    (project.folder / "rows.csv").write_text("\n".join(["url;price", *lines]))
+    selfheal("golden", "import", "plain", "rows.csv")
+    selfheal("heal", "plain")
+    assert project.crawl("plain").items == site.items
+
+
+def test_a_fix_that_no_known_value_bears_out_fails_and_so_does_an_early_replay(project, site, selfheal):
+    site.show(layouts.sign_in, after=30)
+    project.crawl()
+    assert "price is still blank" in selfheal("replay", selfheal("history", "--json")[0]["id"], code=1)
+    project.edit("nursery/pages.py", 'article.plant span.price::text").get()', 'footer::text").re_first("€.*")')
+    assert "price has none of its" in selfheal("check", "plants", code=1)

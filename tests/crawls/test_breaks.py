@@ -142,3 +142,67 @@ def test_a_coverage_rule_catches_a_field_that_was_never_filled(project, site):
 def test_an_ignored_field_is_not_watched(project, site):
     site.show(layouts.sign_in, after=30)
     assert project.crawl("plain", SELFHEAL_FIELDS={"price": "ignore"}).outcome == "quiet"
+
+
+def on_sale(markup, chosen=lambda number: number % 3 == 0):
+    """Only plants from the twentieth on, so that no known page is touched."""
+
+    def look(plant):
+        number, prices = int(plant.code[1:4]), markup.format(f"€{plant.price + 2:.2f}", f"€{plant.price:.2f}")
+        return (
+            layouts.sold_out(plant).replace("<p>Sold out</p>", prices)
+            if number >= 20 and chosen(number)
+            else classic(plant)
+        )
+
+    return look
+
+
+@pytest.mark.parametrize(
+    ("markup", "outcome"),
+    [
+        ('<span class="price was">{}</span><span class="price">{}</span>', "healed"),
+        ('<del><span class="price">{}</span></del><span class="price">{}</span>', "healed"),
+        ('<del><span class="price">{}</span></del><ins>{}</ins>', "escalated"),
+        ('<span class="price">{}</span><span class="price">{}</span>', "escalated"),
+    ],
+)
+def test_a_sale_that_touches_no_known_page_gives_no_former_price(project, site, markup, outcome):
+    site.show(on_sale(markup))
+    run = project.crawl("plain")
+    assert never_wrong(run.items, site.items)
+    assert run.outcome == outcome
+    assert outcome == "escalated" or run.items == site.items
+
+
+@pytest.mark.parametrize(
+    "markup", ['<span class="price">{}</span> <b>Now only {}</b>', '<s><span class="price">{}</span></s>{}']
+)
+def test_a_repair_that_meets_a_sale_gives_no_former_price_and_says_so(project, site, markup):
+    site.show(classic)
+    project.crawl("plain")
+    site.show(lambda plant: on_sale(markup)(plant).replace('"price"', '"cost"'))
+    run = project.crawl("plain")
+    assert never_wrong(run.items, site.items)
+    assert "escalated" in run.outcome
+
+
+def test_a_thousands_mark_that_no_known_page_shows_is_kept(project, site):
+    def price(plant):
+        return plant.price + 1000 * (int(plant.code[1:4]) >= 70)
+
+    def table(cell):
+        return lambda plant: frame(f"<h1>{plant.code}</h1><table><tr><th>Price</th>{cell(plant)}</tr></table>")
+
+    site.show(table(lambda plant: f"<td>€{price(plant):,.2f}</td>"))
+    before = project.crawl("table", CONCURRENT_REQUESTS=1, DEPTH_PRIORITY=1).items
+    site.show(table(lambda plant: f'<th data-price="{price(plant):.2f}"></th>'))
+    assert project.crawl("table").items == before
+
+
+@pytest.mark.parametrize("after", [0, 20], ids=["overnight", "mid-crawl"])
+def test_an_optional_field_that_the_site_drops_is_escalated(project, site, after):
+    project.crawl("plain")
+    site.show(lambda plant: classic(replace(plant, latin_name=None)), after)
+    run = project.crawl("plain")
+    assert (run.outcome, run["diagnosis/withheld"]) == ("escalated", 1)

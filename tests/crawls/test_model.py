@@ -163,7 +163,7 @@ def test_the_deadline_stops_a_long_retry_sleep(project, site, api):
     assert "SELFHEAL_DEADLINE passed" in project.escalation()
 
 
-def propose_the_cost(bridge):
+async def propose_the_cost(bridge):
     bridge.submit({"price": css("span.plant__cost")})
 
 

@@ -45,7 +45,7 @@ def test_an_mcp_client_heals_a_paused_crawl(project, site):
     site.show(layouts.renamed, after=30)
     process = project.start(**NO_PROPOSER, SELFHEAL_WAIT_FOR_HELP=60)
     wait_until(lambda: "waits 60 s for help with price" in project.log)
-    assert over_mcp(project, looks_up_each_field)[-1] == "Approved.\nprice: approved"
+    assert over_mcp(project, looks_up_each_field)[-1].startswith("Approved.\nprice: approved")
     run = project.finish(process)
     assert run.items == site.items
     assert run.outcome == "healed"

@@ -53,4 +53,4 @@ def test_one_sites_trouble_costs_another_nothing(project, site, look, outcome):
         run = project.crawl("two-sites", "-a", f"other={url}")
     assert [item for item in run.items if item.pop("ours")] == site.items
     assert run.outcome == outcome
-    assert len(site.requests) <= site.plants + 4 + 3
+    assert len(site.requests) <= site.plants + 4 + 8

@@ -4,7 +4,7 @@ import pytest
 from shop import layouts
 from shop.layouts import frame
 from shop.plants import make_plant
-from shop.server import Reply
+from shop.server import Reply, Shop
 
 from tests.harness import never_wrong
 
@@ -95,3 +95,15 @@ def test_a_site_that_moved_is_found_and_only_suggested(project, site, signpost):
     assert (run.items, run.outcome, run["diagnosis/moved"]) == ([], "escalated", 1)
     assert f"is now {site.url}/garden/" in project.escalation("plain")
     assert run["refetched"] <= 20
+
+
+def test_a_redirect_to_a_sign_in_page_is_named(project, site):
+    site.routes["login"] = lambda _: WALLS["sign-in wall"][0]
+    site.show(lambda plant: Reply("", 302, {"Location": f"/login?next={plant.code}"}), after=30)
+    assert project.crawl("plain")["diagnosis/withheld"]
+    assert "redirect to a sign-in wall" in project.escalation("plain")
+
+
+def test_one_refused_page_of_a_pager_is_escalated(project, site):
+    site.routes["shelf"] = lambda request: Reply("No.", 403) if request.number == 4 else Shop().answer(request)
+    assert project.crawl("plain")["diagnosis/blocked"]

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,5 +51,5 @@ def test_a_date_that_a_spreadsheet_respelled_is_the_same_value():
 def test_exported_text_is_no_formula_and_reads_back(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "exported.csv"
     write_rows(path, [{"page": "http://a/1", "name": text}])
-    assert path.read_text("utf-8-sig").partition("http://a/1,")[2].lstrip('"')[0] not in "=+-@"
+    assert list(csv.reader(io.StringIO(path.read_text("utf-8-sig"))))[1][1][0] not in "=+-@"
     assert [row["name"] for _, row in read_rows(path, True)] == [text]

@@ -142,3 +142,15 @@ def test_a_sites_own_name_is_not_taken_for_one_pages_author():
     before = [frame('<p class="by">Green Fingers</p>')]
     after = [frame(f'<img class="logo" alt="Green Fingers"><p>{plant.name}</p>') for plant in PLANTS[:3]]
     assert healed(lambda page: {"author": page.css("p.by::text").get()}, before, after) == [{"author": None}] * 3
+
+
+def test_two_sizes_of_one_picture_are_no_rivals():
+    def picture(plant, size=""):
+        return f"http://cdn.test/{plant.name.replace(' ', '-')}{size}.jpg"
+
+    def page(plant):
+        return (
+            f'<meta property="og:image" content="{picture(plant)}"><img class="hero" src="{picture(plant, "-90x90")}">'
+        )
+
+    assert heal(lambda plant: picture(plant, "-300x200"), page) == [*map(picture, PLANTS)]
