@@ -51,6 +51,11 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
     support = {voice: _support(voice, voices) for voice in voices}
     leader = max(voices, key=lambda voice: (support[voice], -voice.cost))
     best = min((voice for voice in voices if not part_ways(voice, leader)), key=lambda voice: voice.cost)
+    if task.baseline.kind == "url":  # of one picture's sizes, the one that most places name
+        agreed = [voice for voice in voices if not part_ways(voice, leader)]
+        best = max(
+            agreed, key=lambda voice: (_support(voice, [v for v in agreed if v.held == voice.held]), -voice.cost)
+        )
     equals = [proof for proof in proofs if proof is not best and proof.cost <= best.cost + _AS_GOOD]
     opposed = [voice for voice in voices if support[voice] * _CLEAR_LEAD > support[leader]]
     opposed += [proof for proof in equals if proof.proposal.source == best.proposal.source]
