@@ -58,7 +58,8 @@ def _traced_query(language: str, original: Callable[..., Any]) -> Callable[..., 
     def method(self: Selector, query: str, *args: Any, **kwargs: Any) -> Any:
         visit = _current.get()()
         if visit is None or not visit.tracing or (chain := _safely(visit, visit.locate, self)) is None:
-            return original(self, query, *args, **kwargs)
+            # Nearly every call ends here, and one without stars is much the cheaper.
+            return original(self, query, *args, **kwargs) if args or kwargs else original(self, query)
         arguments = {"namespaces": args[0], **kwargs} if args else kwargs
         call = _Call(Place(chain, self.root), self, language, query, bool(chain), arguments)
         return _results(visit, call, lambda: original(self, query, *args, **kwargs))
