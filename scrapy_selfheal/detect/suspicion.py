@@ -15,8 +15,9 @@ from ..queries.values import kind_of, shape_of
 _SETTLED = 30  # pages, before sizes and lengths are trusted
 _ONE = {1}
 _NUMBERS = ["number"]
+_TEXT = ["text"]
 _LEAP = 5
-_LONG_TEXT = 60
+LONG_TEXT = 60
 _ROWS_AS_GOOD = 8
 _SMALL = 0.85
 _DEFICIT = 3
@@ -68,7 +69,8 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
     if not baseline.hits:
         return None
     settled = baseline.hits >= _SETTLED
-    is_plain = query.first_only and {*map(len, cells)} == _ONE and [""] not in cells
+    is_one_value = len(cells) == 1 == len(cells[0]) and cells[0][0]
+    is_plain = query.first_only and (is_one_value or ({*map(len, cells)} == _ONE and [""] not in cells))
     for cell in () if is_plain else cells:
         count = len(cell) - cell.count("")
         if not count:
@@ -79,21 +81,23 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
                 return Sign.SEVERAL
         elif settled and (count * 2 <= baseline.fewest or (count > baseline.most * 3 < len(set(cell)))):
             return Sign.SIZE
+    if query.is_rows:
+        return None
     amounts_are_known = baseline.largest and baseline.kinds == _NUMBERS and (settled or len(cells) >= _ROWS_AS_GOOD)
-    lowest, highest = baseline.smallest / _LEAP, baseline.largest * _LEAP
-    for value in () if query.is_rows else leading_values(cells):
+    for value in cells[0] if is_one_value else leading_values(cells):
         if _has_a_new_shape(value, baseline):
             return Sign.SHAPE
-        if settled and not baseline.shortest / 2 < len(value) < baseline.longest * 2:
+        if settled and not baseline.shortest < len(value) * 2 < baseline.longest * 4:
             return Sign.SIZE
-        if amounts_are_known and (amount := amount_of(value)) and not lowest < amount < highest:
+        amount = amounts_are_known and amount_of(value)
+        if amount and not baseline.smallest / _LEAP < amount < baseline.largest * _LEAP:
             return Sign.AMOUNT
     return None
 
 
 def has_shrunk(query: Query, baseline: Baseline, cells: Cells, run: Run) -> bool:
     """Counts the page into the run. No single page shows that texts or lists have become half as long."""
-    if baseline.hits < _SETTLED or query.is_rows or (query.first_only and baseline.typical_size < _LONG_TEXT):
+    if baseline.hits < _SETTLED or query.is_rows:
         return False
     run.deficit = max(0, run.deficit + _SMALL - size_of(cells) / (baseline.typical_size or 1))
     run.small = run.small + 1 if run.deficit else 0
@@ -110,9 +114,9 @@ def has_another_label(baseline: Baseline, label: str) -> bool:
 
 def _has_a_new_shape(value: str, baseline: Baseline) -> bool:
     shapes = baseline.shapes
-    if baseline.is_rigid:
-        return baseline.hits >= 2 * len(shapes) ** 2 and shape_of(value) not in shapes
-    return shapes == ["text"] and baseline.hits >= _SETTLED and shape_of(value) != "text" and kind_of(value) != "text"
+    if shapes == _TEXT:
+        return baseline.hits >= _SETTLED and shape_of(value) != "text" and kind_of(value) != "text"
+    return baseline.is_rigid and baseline.hits >= 2 * len(shapes) ** 2 and shape_of(value) not in shapes
 
 
 def takes_a_former_price(reader: Reader, query: Query) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..evidence.baseline import MOST_LABELS, Baseline
 from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
-from ..evidence.known import Address, KnownPages, pattern_of
+from ..evidence.known import Address, KnownPage, KnownPages, pattern_of
 from ..queries.page import Document
 from ..queries.query import Chain, Query
 from ..queries.reading import Reader, Reading, Values, filled
@@ -21,7 +21,16 @@ from .learning import Item, note_query, note_result, still_in_the_source
 from .novelty import FamiliarMarkup, has_a_lookalike
 from .probation import InForce
 from .statuses import Statuses
-from .suspicion import Run, Sign, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss, takes_a_former_price
+from .suspicion import (
+    LONG_TEXT,
+    Run,
+    Sign,
+    has_another_label,
+    has_shrunk,
+    sign_of_a_hit,
+    sign_of_a_miss,
+    takes_a_former_price,
+)
 
 MOST_QUERIES = 200
 _PLAIN_PRICES = 3  # pages, before a query is taken to be after the present price
@@ -163,13 +172,14 @@ class Watch:
         for query in self.checked:
             chain = query.chain
             cells, baseline = reading.values.get(chain), self.baselines[chain]
-            if not cells or chain in self.given_up:
+            if not cells or (self.given_up and chain in self.given_up):
                 continue
-            if chain in reading.doubts:
+            if reading.doubts and chain in reading.doubts:
                 sign: Sign | None = Sign.DOUBT
             elif any(map(any, cells)):
                 sign = sign_of_a_hit(query, baseline, cells)
-                if not sign and has_shrunk(query, baseline, cells, self.runs[chain]):
+                may_shrink = not query.first_only or baseline.typical_size >= LONG_TEXT
+                if not sign and may_shrink and has_shrunk(query, baseline, cells, self.runs[chain]):
                     sign = Sign.SHRUNK
             elif chain in self.undecided:
                 continue
@@ -177,8 +187,9 @@ class Watch:
                 missed.append(chain)
             if sign:
                 signs[chain] = sign
-        if reading.labels or self._with_a_schema or address:
-            signs = self._further_signs(reading, address) | signs
+        known = self.known.from_before(address) if address else None
+        if reading.labels or self._with_a_schema or known:
+            signs = self._further_signs(reading, known) | signs
         for chain in reading.former:
             baseline = self.baselines[chain]
             if chain not in self.given_up and baseline.hits >= _PLAIN_PRICES and not baseline.takes_former_values:
@@ -192,9 +203,9 @@ class Watch:
             )
         return signs
 
-    def _further_signs(self, reading: Reading, address: Address | None) -> Signs:
+    def _further_signs(self, reading: Reading, known: KnownPage | None) -> Signs:
         values, signs = reading.values, {}
-        if known := address and self.known.from_before(address):
+        if known:
             for query in self.checked:
                 then, now = known.values.get(query.chain), values.get(query.chain)
                 if (

@@ -21,7 +21,7 @@ _RENEWED_EACH_CRAWL = 3  # the rest stay, in case this crawl is wrong in a way t
 _STALE_AFTER = 7 * 24 * 3600
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # never changed; a frozen one takes much longer to make
 class Address:
     """A request, without its credentials."""
 
@@ -63,7 +63,7 @@ class KnownPage:
 
 
 def pattern_of(values: Values) -> frozenset[Chain]:
-    return frozenset(chain for chain, cells in values.items() if any(map(any, cells)))
+    return frozenset([chain for chain, cells in values.items() if any(map(any, cells))])
 
 
 class KnownPages:

@@ -22,7 +22,7 @@ _STRING = etree.XPath("string()", smart_strings=False)
 _BASE = etree.XPath("string(/html/head/base/@href)", smart_strings=False)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # never changed; a frozen one takes much longer to make
 class Page:
     url: str
     text: str
@@ -34,13 +34,16 @@ class Document:
 
     def __init__(self, page: Page) -> None:
         self.page = page
+        self.parsed = False
         self.cache: dict[Any, Any] = {}  # for what is derived from the page, such as its embedded JSON
 
-    @cached_property
+    @property
     def root(self) -> Node:
-        if self.page.format == "html":
-            return create_root_node(self.page.text, HTMLParser)
-        return self._selector.root
+        if not self.parsed:
+            is_html = self.page.format == "html"
+            self._root = create_root_node(self.page.text, HTMLParser) if is_html else self._selector.root
+            self.parsed = True
+        return self._root
 
     @property
     def format(self) -> str:
@@ -49,10 +52,6 @@ class Document:
     @cached_property
     def _selector(self) -> Selector:
         return Selector(text=self.page.text, type=self.page.format)
-
-    @property
-    def parsed(self) -> bool:
-        return "root" in self.__dict__
 
     @cached_property
     def base_url(self) -> str:

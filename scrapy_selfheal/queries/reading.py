@@ -19,6 +19,7 @@ from .repair import Repairs, answer
 Cells: TypeAlias = list[list[str]]  # a query's values in each row, or in the one row that is the document
 Values: TypeAlias = dict[Chain, Cells]
 
+_HTML = {HtmlElement}
 ROW = "row"  # stands for a row, whose own text is of no interest
 
 
@@ -37,32 +38,35 @@ class Reader:
         self.repairs = repairs
         self.reading = Reading()
         self._xml = document.format == "xml"
-        self._found: dict[Chain, list[tuple[Node, list[Node]]]] = {(): [(document.root, [document.root])]}
+        root = document.root
+        self._found: dict[Chain, list[tuple[Node, list[Node]]]] = {(): [(root, [root])]}
 
     def read(self, queries: Iterable[Query]) -> Reading:
+        values = self.reading.values
         for query in queries:
-            self.reading.values[query.chain] = self.cells(query)
+            values[query.chain] = self.cells(query)
         return self.reading
 
     def cells(self, query: Query) -> Cells:
-        links = query.links
-        if query.is_rows and links:
-            return [[(values_of([row], links) or [ROW])[0] for row in rows] for _, rows in self.found(query.chain)]
-        if query.is_rows and query.chain[-1].language == "json":  # an object where a list was is no row
+        links, found = query.links, self._found.get(query.chain) or self.found(query.chain)
+        if query.is_rows:
+            return self._row_cells(query, found)
+        cells = []
+        for _, nodes in found:  # the commonest case is spelled out, as this runs for each value of each page
+            is_one_text = len(nodes) == 1 and type(nodes[0]) is str and not links
+            cell = [" ".join(nodes[0].split())] if is_one_text else values_of(nodes, links)
+            # A blank in first place hides the rest from the spider.
+            cells.append([] if cell and not cell[0] and query.takes_the_first else cell)
+        return cells
+
+    def _row_cells(self, query: Query, found: list[tuple[Node, list[Node]]]) -> Cells:
+        if query.links:
+            return [[(values_of([row], True) or [ROW])[0] for row in rows] for _, rows in found]
+        if query.chain[-1].language == "json":  # an object where a list was is no row
             blob = blobs_of(self.document).get(query.chain[0].expression)
             if blob and not isinstance(blob.data, list) and query.chain not in self.repairs:
                 return [[]]
-        if query.is_rows:
-            return [[ROW] * len(rows) for _, rows in self.found(query.chain)]
-        cells = [  # the commonest case is spelled out, as this runs for each value of each page
-            [" ".join(nodes[0].split())]
-            if len(nodes) == 1 and type(nodes[0]) is str and not links
-            else values_of(nodes, links)
-            for _, nodes in self.found(query.chain)
-        ]
-        if query.takes_the_first:  # a blank in first place hides the rest from the spider
-            return [cell if cell and cell[0] else [] for cell in cells]
-        return cells
+        return [[ROW] * len(rows) for _, rows in found]
 
     def found(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
         """Each row that the query is asked of, with what it gives there."""
@@ -81,18 +85,23 @@ class Reader:
         return [owner for owner in owners if is_element(owner)]
 
     def _run(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
-        step, parents = chain[-1], self.found(chain[:-1])
-        rows = [row for _, rows in parents for row in rows] if step.per_row else []
+        step, parents = chain[-1], self._found.get(chain[:-1]) or self.found(chain[:-1])
+        if step.per_row:
+            scopes = inputs = [row for _, rows in parents for row in rows]
+        elif len(parents) == 1 == len(parents[0][1]):
+            scopes, inputs = [parents[0][0]], parents[0][1]
+        else:
+            scopes, inputs = [scope for scope, _ in parents], []
         try:
-            on_elements = {*map(type, rows)} == {HtmlElement}
+            on_elements = {*map(type, inputs)} == _HTML
             run = self._blob(chain) if step.language == "json" else compile_step(step, self._xml, False, on_elements)
-            if step.per_row:
-                results = list(zip(rows, map(run, rows), strict=True))
+            if inputs:
+                results = [*zip(scopes, map(run, inputs), strict=True)]
             else:
-                results = [(scope, [node for parent in nodes for node in run(parent)]) for scope, nodes in parents]
+                results = [(scope, [n for p in nodes for n in run(p)]) for scope, nodes in parents if not step.per_row]
         except (etree.XPathError, JMESPathError):
-            results = [(scope, []) for scope in (rows if step.per_row else (scope for scope, _ in parents))]
-        if chain in self.repairs:
+            results = [(scope, []) for scope in scopes]
+        if self.repairs and chain in self.repairs:
             results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
         return results
 

@@ -18,6 +18,7 @@ _ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(ch
 _LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
 _PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$")
+_NINES = "".join("9" if chr(code).isdecimal() else chr(code) for code in range(256))
 _DIGIT = re.compile(r"\d")
 THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
 _WITH_A_DIGIT = re.compile(r"[^\W\d]*\d\w*")
@@ -61,4 +62,4 @@ def shape_of(value: str) -> str:
         return "placeholder" if _PLACEHOLDER.search(value.lower()) else "url"
     if len(value) > _LONGEST_SHAPED or not _DIGIT.search(value):
         return "text"
-    return _short_shape(_DIGIT.sub("9", value))  # so that all prices share a few entries of the cache
+    return _short_shape(value.translate(_NINES))  # so that all prices share a few entries of the cache
