@@ -1,9 +1,12 @@
 import os
+import uuid
 
+import psycopg
 import pytest
 from hypothesis import settings
 from shop.server import serve
 
+from tests import servers
 from tests.harness import Project, Site
 from tests.messages_api import KEY, MessagesApi
 
@@ -38,3 +41,26 @@ def api(monkeypatch, tmp_path):
         monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path / "no profile"))
         yield api
     assert api.problems == []
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """A value for SELFHEAL_DATABASE_URL."""
+    if request.param == "sqlite":
+        return ""
+    url, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
+        connection.execute(f"create database {name}")
+    return f"{url}/{name}"
+
+
+@pytest.fixture
+def on_each_database(project, database):
+    project.always["SELFHEAL_DATABASE_URL"] = database
+    project.configure()

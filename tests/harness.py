@@ -27,11 +27,14 @@ SETTINGS = {
 class Site:
     """`look(plant)` draws each plant's page, and `routes` answers other paths. Either may give a Reply."""
 
+    plant = staticmethod(make_plant)
+
     def __init__(self):
         self.url = ""
         self.plants = 80
         self.routes = {}
         self.requests = []
+        self.times = []
         self.stalling = threading.Event()
         self._stall = 0
         self._lock = threading.Lock()
@@ -52,6 +55,7 @@ class Site:
         with self._lock:
             is_refetch = self._stall and any(path == request.path for _, path, _ in self.requests)
             self.requests.append((request.command, request.path, dict(request.headers)))
+            self.times.append(time.monotonic())
             self.served += section == "plant"
         if is_refetch and self.served > 30:
             self.stalling.set()
@@ -105,13 +109,16 @@ class Project:
         self.folder = folder
         self.site = site
         self.data = folder / ".scrapy" / "selfheal"
+        self.always = {}  # settings
+        self.launcher = []
+        self.options = {}  # for Popen
         self._processes = []
         copy_project(folder, site.url)
         self._settings = (folder / "nursery/settings.py").read_text()
         self.configure()
 
     def configure(self, **settings):
-        lines = [f"{name} = {value!r}" for name, value in (SETTINGS | settings).items()]
+        lines = [f"{name} = {value!r}" for name, value in (SETTINGS | self.always | settings).items()]
         (self.folder / "nursery/settings.py").write_text("\n".join([self._settings, *lines]))
 
     def edit(self, file, old, new):
@@ -130,14 +137,21 @@ class Project:
             (self.folder / name).unlink(missing_ok=True)
         command = [sys.executable, "-m", "scrapy", "crawl", spider, "-a", f"shop={self.site.url}", "-O", "items.jsonl"]
         with (self.folder / "crawl.log").open("w") as log:
-            process = subprocess.Popen([*command, *arguments], cwd=self.folder, env=self.environment, stderr=log)
+            process = subprocess.Popen(
+                [*self.launcher, *command, *arguments],
+                cwd=self.folder,
+                env=self.environment,
+                stderr=log,
+                **self.options,
+            )
         self._processes.append(process)
         return process
 
     def finish(self, process):
         process.wait(90)
         feed, recorded = self.folder / "items.jsonl", self.folder / "recorded.json"
-        items = [json.loads(line) for line in feed.read_bytes().splitlines()] if feed.exists() else []
+        lines = feed.read_bytes().split(b"\n")[:-1] if feed.exists() else []  # a kill may leave half of one
+        items = [json.loads(line) for line in lines]
         stats, events = json.loads(recorded.read_text()) if recorded.exists() else ({}, [])
         return Run(by_code(items), stats, events, self.log, process.returncode)
 
@@ -151,7 +165,7 @@ class Project:
 
     @property
     def log(self):
-        return (self.folder / "crawl.log").read_text()
+        return path.read_text() if (path := self.folder / "crawl.log").exists() else ""
 
     def escalation(self, spider="plants"):
         return (self.data / spider / "ESCALATION.md").read_text()

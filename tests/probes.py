@@ -1,8 +1,12 @@
 """Components that a test's crawl loads, as a user's own would be."""
 
 import json
+import os
 import resource
+import signal
+import time
 from pathlib import Path
+from pkgutil import resolve_name
 
 from scrapy import signals
 from spidermon import Monitor, MonitorSuite
@@ -69,8 +73,6 @@ class BreaksTheAddon:
 
     @classmethod
     def from_crawler(cls, crawler):
-        from pkgutil import resolve_name
-
         owner, name, first_failure = crawler.settings["BREAK"]
         original, calls = getattr(resolve_name(owner), name), []
 
@@ -82,6 +84,34 @@ class BreaksTheAddon:
 
         setattr(resolve_name(owner), name, broken)
         return cls()
+
+
+class SignalsItself:
+    """When one of the add-on's functions is first called."""
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        owner, name, signal_name = crawler.settings["SIGNAL"]
+        original = getattr(resolve_name(owner), name)
+
+        def signalling(*args, **kwargs):
+            setattr(resolve_name(owner), name, original)
+            os.kill(os.getpid(), signal.Signals[signal_name])
+            time.sleep(0.2)  # in the worker thread, this lets the signal land during its stage
+            return original(*args, **kwargs)
+
+        setattr(resolve_name(owner), name, signalling)
+        return cls()
+
+
+def takes_its_time(bridge):
+    time.sleep(6)
+
+
+def kills_the_first_healer(bridge):
+    if not (mark := Path("../killed")).exists():
+        mark.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 class NeverHolds:

@@ -56,7 +56,7 @@ class Context:
 
     @property
     def store(self) -> Store:
-        store = Store(self.options.folder)
+        store = self.options.store
         if not store.exists:
             raise CommandError(f"there is no store at {store}; crawl once with the add-on, or set SELFHEAL_DIR")
         return store

@@ -16,7 +16,7 @@ from ..crawl.monitors import outcome_suite
 from ..crawl.proposers import Proposers
 from ..crawl.settings import Options, SettingError, fixtures_folder
 from ..store import overview
-from ..store.database import Store, StoreError
+from ..store.database import StoreError
 from .context import Context, Result
 
 
@@ -87,17 +87,19 @@ def _spidermon(context: Context) -> str:
 
 
 def _store(context: Context) -> str:
-    store = Store(context.options.folder)
-    nearest = next(path for path in (store.path, *store.path.parents) if path.exists())
-    if not os.access(nearest, os.W_OK) or (nearest != store.path and not nearest.is_dir()):
-        raise Problem(f"{store} can't be written; set SELFHEAL_DIR to a folder that can")
-    if not store.exists:
-        return f"the first crawl creates {store}"
+    store = context.options.store
+    if store.path:
+        nearest = next(path for path in (store.path, *store.path.parents) if path.exists())
+        if not os.access(nearest, os.W_OK) or (nearest != store.path and not nearest.is_dir()):
+            raise Problem(f"{store} can't be written; set SELFHEAL_DIR to a folder that can")
     try:
+        if not store.exists:
+            return f"the first crawl creates {store}"
         with store.transaction(write=False) as db:
             count = len(overview.spiders(db))
     except StoreError as error:
-        raise Problem(f"{store}: {error}; restore it from a copy, or move it away to start afresh") from None
+        remedy = "restore it from a copy, or move it away to start afresh" if store.path else "check the server and URL"
+        raise Problem(f"{store}: {error}; {'upgrade scrapy-selfheal' if 'newer' in str(error) else remedy}") from None
     return f"{store} knows {count} spiders"
 
 

@@ -23,7 +23,6 @@ from ..healing.secrets import Secrets, mask
 from ..queries.origins import syntax_of
 from ..queries.page import Page
 from ..store import golden, watches
-from ..store.database import Store
 from .context import CommandError, Context, Result, table, when
 from .rows_file import ADDRESS_COLUMNS, Row, column_key, read_rows, write_rows
 
@@ -106,7 +105,7 @@ def export(context: Context) -> Result:
 
 def load(context: Context) -> Result:
     given = context.given
-    spider_class, store = context.spider_class(given.spider), Store(context.options.folder)
+    spider_class, store = context.spider_class(given.spider), context.options.store
     rows = read_rows(Path(given.file), needs_an_address=not given.page)
     stored = []
     if store.exists:

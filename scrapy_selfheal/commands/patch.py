@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 
 from ..crawl.settings import fixtures_folder
-from ..patching.plan import make_plan
+from ..patching.plan import find_the_source_here, make_plan
 from ..store import incidents, overview, watches
 from .context import Context, Result
 
@@ -16,6 +16,7 @@ def patch(context: Context) -> Result:
         own = everyone[spider] = watches.load(db, spider)
         ids = {entry.incident for watch in own for entry in watch.in_force if entry.status == "active"}
         cases = {id: case for id in ids if (case := incidents.case_of(db, id))}
+    find_the_source_here(watch for theirs in everyone.values() for watch in theirs)
     plan = make_plan(own, everyone, cases, fixtures_folder(context.settings))
     fixtures = [f"{os.path.relpath(new.folder)}, of {new.response.url}" for new in plan.fixtures]
     lines = plan.diff.splitlines() + [f"# New fixture in {fixture}" for fixture in fixtures]

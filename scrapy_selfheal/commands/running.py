@@ -21,7 +21,6 @@ from ..errands import replay as replaying
 from ..errands.errand import run_errand
 from ..healing.secrets import Secrets
 from ..store import incidents, kept
-from ..store.database import Store
 from .context import CommandError, Context, Result
 from .history import describe
 
@@ -56,7 +55,7 @@ def check(context: Context) -> Result:
     given, began = context.given, time.time()
     work = partial(checking.check, with_repairs=not given.no_repairs, crawl=given.crawl, most_pages=given.pages)
     checked = _run(context, given.spider, work)
-    if checked.passed and Store(context.options.folder).exists:
+    if checked.passed and context.options.store.exists:
         with context.store.transaction() as db:
             for stored in incidents.latest(db, given.spider, ("open",), most=500):
                 is_checked = all(field.diagnosis not in ("shortfall", "blocked") for field in stored.report.escalated)

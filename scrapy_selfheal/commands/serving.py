@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ..store.database import Store
 from .context import CommandError, Context, Result
 
 
@@ -27,5 +26,5 @@ def serve(context: Context) -> Result:
 def mcp(context: Context) -> Result:
     from .mcp_server import build_server
 
-    build_server(Store(context.options.folder)).run()
+    build_server(context.options.store).run()
     return Result(None, [])

@@ -23,7 +23,7 @@ from .refetch import Refetcher
 from .waiting import gather
 
 _ENOUGH_PAIRS = 5
-_ENOUGH_PAIRS_WHEN_SLOW = 3
+_ENOUGH_PAIRS_WHEN_SLOW = 2
 _DEAD_ENDS = 4  # known pages in a row that may be gone before we stop trying
 _SECOND_LOOK = 4  # known pages, and held ones, to try where two layouts may be served at once
 
@@ -37,6 +37,7 @@ class Gathering:
         self._held = held
         self._like = like
         self._refetcher = refetcher
+        self._is_slow = refetcher.is_slow(like)
         self._unasked = most_telling_first([p for p in watch.known if refetcher.may_repeat(p.address)], signs)
         if shrunk := [chain for chain, sign in signs.items() if sign in (Sign.SHRUNK, Sign.SIZE)]:
             self._unasked.sort(key=lambda page: -size_of(page.values.get(shrunk[0]) or [[]]))
@@ -56,7 +57,7 @@ class Gathering:
         if not self._changed:
             await self._look_for_a_second_layout()
         if self._changed:
-            wanted = _ENOUGH_PAIRS_WHEN_SLOW if self._refetcher.is_slow else _ENOUGH_PAIRS
+            wanted = _ENOUGH_PAIRS_WHEN_SLOW if self._is_slow else _ENOUGH_PAIRS
             self.take_held_pages()
             await self._ask_known(wanted - len(self.pairs))
             await self._cover_every_query()
@@ -66,10 +67,11 @@ class Gathering:
         await self._ask_known(0 if self.pairs else _DEAD_ENDS - 1)
         return not self.pairs and self.why_there_is_no_evidence()[0] is Diagnosis.GONE
 
-    async def gather_the_rest(self) -> bool:
-        """For a second attempt. False if there is nothing more to be had."""
+    async def gather_more(self) -> bool:
+        """For another attempt. False if there is nothing more to be had."""
         before = len(self.pairs)
-        await self._ask_known(len(self._unasked))
+        while self._has_more() and len(self.pairs) == before:
+            await self._ask_known(max(1, before // 2) if self._is_slow else len(self._unasked))
         return len(self.pairs) > before
 
     def take_held_pages(self) -> None:
@@ -121,7 +123,7 @@ class Gathering:
                 useful = len(intact)
             if not useful:
                 return
-            await self._ask_known(min(useful, 3))
+            await self._ask_known(min(useful, 1 if self._is_slow else 3))
 
     def _is_redesigned_at_random(self) -> bool:
         """One known page that lost a value may be sold out; one with new markup is in another layout."""
@@ -130,7 +132,8 @@ class Gathering:
     def _uncovered(self) -> set[Chain]:
         shown = self._changed if self._is_redesigned_at_random() else self.pairs
         wanted = {chain for page in self._watch.known for chain in page.pattern}
-        return {chain for chain in wanted if sum(chain in pair.known.pattern for pair in shown) < 2}
+        enough = 1 if self._is_slow else 2
+        return {chain for chain in wanted if sum(chain in pair.known.pattern for pair in shown) < enough}
 
     def _intact_pairs_with(self, chains: set[Chain]) -> list[KnownPage]:
         changed = {pair.known for pair in self._changed}

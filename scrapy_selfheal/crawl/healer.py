@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import time
 from typing import Any, Self
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from itemadapter import ItemAdapter
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider
 from scrapy.http import Response
-from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import create_looping_call
 
-from ..detect.diagnosis import Diagnosis
 from ..detect.fills import is_blank
 from ..detect.statuses import MISSING, REFUSALS
-from ..healing.report import FieldReport
+from ..healing.secrets import mask_the_record
 from ..queries import hooks
-from .incident import Concern
+from .holding import PASSES, Holding
 from .incidents import Incidents
 from .inspection import Fate, Inspection
 from .keeping import Keeper
@@ -30,15 +29,15 @@ from .monitors import outcome_suite, run_tripwire, spidermon_ticks
 from .observing import Observer
 from .outsiders import LiveBridge
 from .pages import Ring, is_expected_status, page_of
-from .private import is_unscheduled
+from .private import note_scheduled
 from .review import Review
 from .settings import Options, SettingError
 
 logger = logging.getLogger("scrapy_selfheal")
+logger.addFilter(mask_the_record)
 
 FINISH_REASON = "selfheal_escalated"
 _SAVE_EVERY = 60  # seconds
-_MOST_REQUEUES = 3
 _MOST_FAULTS = 10
 _WATCHED_STATUSES = REFUSALS | MISSING
 
@@ -57,10 +56,12 @@ class Healer:
         self.incidents = Incidents(crawler, options, self.memory, self._ring, self._keeper, self._stand_down)
         self.review = Review(crawler, options, self.memory, self.incidents)
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
+        self._scheduled: WeakSet[Request] = WeakSet()
+        self._holding = Holding(crawler, self.incidents, self._keeper)
         self._observer = Observer()
         self._faults = 0
         self._froze = False
-        self._saved = time.monotonic()
+        self._saved = -math.inf
         self._timer = create_looping_call(self._tick)
 
     @classmethod
@@ -81,6 +82,7 @@ class Healer:
     def fault(self) -> None:
         """Call while handling an exception of our own. The crawl goes on."""
         self._faults += 1
+        self._holding.is_on = self.is_working
         self._crawler.stats.inc_value("selfheal/errors")
         ending = "The crawl goes on" if self.is_working else "It is off for the rest of this crawl"
         logger.exception("scrapy-selfheal failed inside. %s.", ending)
@@ -91,7 +93,7 @@ class Healer:
 
     async def screen(self, request: Request, response: Response) -> Response | Fate:
         """Checks a response, and holds it while it is suspect."""
-        if self._faults >= _MOST_FAULTS or request.callback is NO_CALLBACK or is_unscheduled(self._crawler, request):
+        if self._faults >= _MOST_FAULTS or request not in self._scheduled:
             return response
         page = page_of(response, self.options.max_page_bytes)
         watch = (page or response.status in _WATCHED_STATUSES) and await self.memory.watch_for(request)
@@ -104,12 +106,15 @@ class Healer:
             return response
         watch.statuses.note_success(request.url)
         inspection = Inspection(watch, request, response, page)
+        if request.meta.get(PASSES):
+            del request.meta[PASSES]
+            inspection.fate = Fate.PASS
         inspection.check()
         if inspection.signs or inspection.is_challenge:
             if not self.options.heals:
                 self._crawler.stats.inc_value("selfheal/pages_suspect")
                 self._observer.note(inspection)
-            elif (fate := await self._hold(inspection, request)) is not Fate.PASS:
+            elif (fate := await self._holding.hold(inspection, request)) is not Fate.PASS:
                 return fate
         return self._admit(inspection, request, response)
 
@@ -125,37 +130,6 @@ class Healer:
         if page.reading.repaired:
             self._crawler.stats.inc_value("selfheal/pages_repaired")
         return page.as_the_spider_expects(response) if watch.repairs else response
-
-    async def _hold(self, page: Inspection, request: Request) -> Fate:
-        stats, watch = self._crawler.stats, page.watch
-        stats.inc_value("selfheal/pages_held")
-        while (page.signs or page.is_challenge) and self.is_working:
-            if not self._crawler.engine.running:
-                return Fate.REQUEUE
-            if page.is_challenge and watch.site in self.incidents.blocked_sites:
-                page.fate = Fate.DROP
-            else:
-                released = self.incidents.hold(page, request)
-                if self.incidents.has_waiting_pages:
-                    try:
-                        run_tripwire(self._crawler)
-                    finally:
-                        self.incidents.start()  # in case the user's own Tripwire has no PauseForHealing
-                await released.wait()
-            if page.fate is Fate.REQUEUE and request.meta.get("selfheal_requeued", 0) >= _MOST_REQUEUES:
-                page.fate = Fate.DROP
-                if watch.site not in self.incidents.blocked_sites:
-                    self.incidents.blocked_sites.add(watch.site)
-                    broken = FieldReport("the pages", Diagnosis.BLOCKED, "a page was a challenge page on every try")
-                    self.incidents.raise_concern(watch, request, Concern(reports=[broken]))
-            if page.fate is Fate.DROP and watch.open_incident:
-                self._keeper.keep(watch, watch.open_incident, page.trip, None)
-            if page.fate in (Fate.REQUEUE, Fate.DROP):
-                stats.inc_value("selfheal/pages_blocked")
-                request.meta.update(dont_cache=True, selfheal_requeued=request.meta.get("selfheal_requeued", 0) + 1)
-                return page.fate
-            page.check()
-        return Fate.PASS
 
     def note_item(self, page: Inspection, item: Any) -> None:
         fields = item if type(item) is dict else ItemAdapter(item)
@@ -179,6 +153,7 @@ class Healer:
 
     def _opened(self) -> None:
         try:
+            note_scheduled(self._crawler, self._scheduled)
             self.memory.open()
             self.review.open()
         except Exception:
@@ -195,10 +170,12 @@ class Healer:
                 run_tripwire(self._crawler)
             self.review.check_statuses(closing=False)
             self._keeper.save()
-            self.incidents.save_evidence()
+            self.incidents.recorder.save_evidence()
             if time.monotonic() - self._saved > _SAVE_EVERY:
                 self._saved = time.monotonic()
-                self.memory.save(self.memory.watches.values())
+                self.memory.save_the_busy()
+                self.memory.help_the_latecomers()
+            self.memory.storage.catch_up()
         except Exception:
             self.fault()
 
@@ -222,8 +199,9 @@ class Healer:
             self._observer.sum_up()
             self.memory.save(self.memory.watches.values())
             self._keeper.save()
-            self.incidents.save_evidence()
+            self.incidents.recorder.save_evidence()
             self.review.close(reason)
+            self.memory.storage.catch_up(closing=True)
         except Exception:
             self.fault()
 

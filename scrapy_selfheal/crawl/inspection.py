@@ -26,8 +26,9 @@ from .credentials import secrets_in
 from .pages import address_of
 from .trips import context_of, for_keeping, plain
 
-_FIRST_PAGES = 10  # all of them are traced, and then one in
+_FIRST_PAGES = 10  # all of them are traced
 _TRACE_EVERY = 100
+_YOUNG = 1000  # pages; of later ones, a fifth as many are traced
 _ITEMS_LEARNT_FROM = 5
 
 
@@ -103,7 +104,8 @@ class Inspection:
         if reading.repaired:
             watch.note_repaired(reading)
         watch.pages += 1
-        recording = watch.pages <= _FIRST_PAGES or watch.pages % _TRACE_EVERY == 0 or self._is_wanted_as_evidence()
+        every = _TRACE_EVERY if watch.pages < _YOUNG else _TRACE_EVERY * 5
+        recording = watch.pages <= _FIRST_PAGES or watch.pages % every == 0 or self._is_wanted_as_evidence()
         if recording:
             self._keys = keys_read_by(request.callback or getattr(crawler.spider, "parse", None))
         blanked = {chain: list[str]() for chain in watch.proved_wrong if heals and watch.gives_odd(chain, reading)}

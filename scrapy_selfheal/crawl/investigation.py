@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 
-from scrapy.utils.asyncio import run_in_thread
-
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
 from ..healing.bridge import Bridge
@@ -28,6 +26,7 @@ from .incident import Incident
 from .inspection import Fate, Inspection
 from .outsiders import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
 from .settlement import with_suggestion
+from .waiting import run_in_thread
 
 logger = logging.getLogger("scrapy_selfheal")
 
@@ -58,7 +57,7 @@ class Investigation:
                 "watch", f"has {len(gathering.pairs)} known pages as they are now, and {len(judged)} held"
             )
             healing = await run_in_thread(self._first_round, self._snapshot(gathering, judged, healthy))
-            if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_the_rest():
+            if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_more():
                 break
         unexplained = self._unexplained(healing.findings, judged)
         bridge = None
@@ -101,7 +100,9 @@ class Investigation:
 
     def _first_round(self, snapshot: Snapshot) -> Healing:
         healing = Healing(snapshot, self._incident.checkpoint)
-        if stored := {e.repair.chain: e.repair.recipe for e in self._watch.in_force if e.status == "proved"}:
+        offered = [entry for entry in self._settlement.news.repairs if entry.status == "active"]
+        offered += [entry for entry in self._watch.in_force if entry.status == "proved"]
+        if stored := {entry.repair.chain: entry.repair.recipe for entry in offered}:
             healing.offer(stored, OUTSIDER)
         if self._means.proposers.search_goes_first:
             healing.search()
@@ -130,12 +131,14 @@ class Investigation:
             return Case(healing.snapshot, unexplained, [f.repair for f in healing.findings if f.repair], secrets)
 
         bridge = await run_in_thread(Bridge, healing, unexplained, secrets, self._incident.journal)
-        await run_in_thread(means.proposers.consult, healing, bridge, self._incident.deadline)
-        if (seconds := means.options.wait_for_help) and bridge.fields:
+        is_news = not self._settlement.news.escalation_of({finding.query.name for finding in bridge.fields.values()})
+        if is_news:
+            await run_in_thread(means.proposers.consult, healing, bridge, self._incident.deadline)
+        if (seconds := means.options.wait_for_help) and bridge.fields and is_news:
             self._incident.deadline = max(self._incident.deadline, time.monotonic()) + seconds + 1
             broken = [FieldReport.of(finding, self._watch.queries) for finding in bridge.fields.values()]
             report = replace(self._incident.report(), escalated=broken).without(secrets)
-            means.memory.use(stored_incidents.save, report, "waiting", case())
+            means.memory.storage.use(stored_incidents.save, report, "waiting", case())
             self._incident.has_waited = True
             logger.warning(
                 "Incident %s waits %g s for help with %s.", self._incident.id, seconds, ", ".join(bridge.fields)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
+
+from sqlalchemy import Connection
 
 from ..detect.watch import Watch
 from ..queries.page import Page
@@ -13,6 +16,8 @@ from .inspection import Inspection, Trip
 from .memory import Memory
 from .pages import Ring
 from .trips import for_keeping
+
+logger = logging.getLogger("scrapy_selfheal")
 
 _TRIPS_REMEMBERED = 2000
 _IN_FLIGHT = 16  # pages whose items may not have been counted yet
@@ -25,6 +30,7 @@ class Keeper:
         self._ring = ring
         self._latest: defaultdict[Watch, deque[Trip]] = defaultdict(lambda: deque(maxlen=_TRIPS_REMEMBERED))
         self._unsaved: list[kept.KeptPage] = []
+        self._is_full = False
 
     def note(self, page: Inspection) -> None:
         """Call for each page that goes to its callback."""
@@ -59,4 +65,9 @@ class Keeper:
     def save(self) -> None:
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
-            self._memory.use(kept.save, self._memory.spider_name, unsaved)
+            self._memory.storage.put(self._save, unsaved)
+
+    def _save(self, db: Connection, pages: list[kept.KeptPage]) -> None:
+        if kept.save(db, self._memory.spider_name, pages) and not self._is_full:
+            self._is_full = True
+            logger.warning("The store has no room to keep more pages, so `replay` will not make every item again.")

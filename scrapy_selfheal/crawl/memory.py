@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any, TypeVar
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.utils.asyncio import run_in_thread
 
 from ..detect.watch import Watch
 from ..evidence.known import Address, KnownPage
@@ -20,15 +18,13 @@ from ..queries.page import Document
 from ..queries.query import spell
 from ..queries.reading import Reading
 from ..store import watches as stored_watches
-from ..store.database import Store, StoreError
 from .pages import callback_of, site_of
 from .rules import read_expectations
-from .settings import Options, fixtures_folder
-from .waiting import Event
+from .settings import Options, fixtures_folder, shares_its_queue
+from .storage import Storage
+from .waiting import Event, run_in_thread
 
 logger = logging.getLogger("scrapy_selfheal")
-
-T = TypeVar("T")
 
 MOST_WATCHES = 500
 _YOUNG = 10  # pages; an older baseline needs no help from fixtures
@@ -38,7 +34,9 @@ class Memory:
     def __init__(self, crawler: Crawler, options: Options) -> None:
         self._crawler = crawler
         self._options = options
-        self._store: Store | None = None
+        self.storage = Storage(options)
+        self.is_shared = bool(options.database_url) or shares_its_queue(crawler.settings)
+        self._saved_at: dict[Watch, int] = {}  # how many pages each had seen
         self._stored: dict[tuple[str, str], Watch] = {}
         self._ready: dict[Watch, Event] = {}
         self.watches: dict[tuple[str, str], Watch] = {}  # those met in this crawl
@@ -56,11 +54,7 @@ class Memory:
         return self._crawler.spidercls.__module__
 
     def open(self) -> None:
-        try:
-            self._store = Store(self._options.folder)
-        except OSError as error:
-            self._lose_the_store(error)
-        self._stored = {(w.callback, w.site): w for w in self.use(stored_watches.load, self.spider_name) or ()}
+        self._stored = {(w.callback, w.site): w for w in self.storage.open(stored_watches.load, self.spider_name) or ()}
         for watch in self._stored.values():
             self._announce_repairs(watch)
         if not any(len(watch.known) for watch in self._stored.values()) and not self._has_fixtures():
@@ -90,26 +84,27 @@ class Memory:
     def _has_fixtures(self) -> bool:
         return find_spec("scrapy_poet") is not None and any(self.fixtures_folder.glob("*/*/inputs"))
 
-    def use(self, function: Callable[..., T], *arguments: Any, write: bool = True) -> T | None:
-        """Runs one of the store's functions. None if there is no store to be had."""
-        if self._store:
-            try:
-                with self._store.transaction(write) as db:
-                    return function(db, *arguments)
-            except StoreError as error:
-                self._lose_the_store(error)
+    def save(self, watches: Iterable[Watch]) -> None:
+        if worth_saving := [watch for watch in watches if watch.is_worth_saving]:
+            self.storage.put(stored_watches.save, self.spider_name, worth_saving)
+            self._saved_at |= {watch: watch.pages for watch in worth_saving}
+
+    def save_the_busy(self) -> None:
+        self.save(watch for watch in self.watches.values() if watch.pages != self._saved_at.get(watch, 0))
+
+    def learn_from_others(self, watch: Watch) -> Watch | None:
+        """Fills its gaps from what other workers have stored, and gives their watch."""
+        for stored in self.storage.use(stored_watches.load, self.spider_name, True, watch, write=False) or ():
+            stored.follow_the_source()
+            watch.learn_from(stored)
+            return stored
         return None
 
-    def save(self, watches: Iterable[Watch]) -> None:
-        if worth_saving := [watch for watch in watches if watch.queries or watch.fills.fields or watch.in_force]:
-            self.use(stored_watches.save, self.spider_name, worth_saving)
-
-    def _lose_the_store(self, error: Exception) -> None:
-        place = self._store or "in the project's data folder"
-        logger.warning(
-            "Can't use the store %s: %s. It is left as it is, and this crawl goes on from memory.", place, error
-        )
-        self._store = None
+    def help_the_latecomers(self) -> None:
+        """A worker that has only ever seen a callback's pages broken can't tell that they are."""
+        for watch in self.watches.values() if self.is_shared else ():
+            if any(not watch.baselines[query.chain].hits for query in watch.checked):
+                self.learn_from_others(watch)
 
     def all_watches(self) -> list[Watch]:
         return [*self.watches.values(), *self._stored.values()]
@@ -125,6 +120,8 @@ class Memory:
             self._crawler.stats.inc_value("selfheal/pages_unwatched")
             return None
         watch = self.watches[key] = self._stored.pop(key) if key in self._stored else Watch(*key)
+        if self.is_shared and not watch.queries:
+            self.learn_from_others(watch)
         watch.expectations = self.expectations
         watch.refresh()
         ready = self._ready[watch] = Event()

@@ -7,7 +7,6 @@ from collections import Counter
 
 from ..detect.watch import Watch
 from ..healing.report import where
-from ..healing.secrets import mask
 from .inspection import Inspection
 
 logger = logging.getLogger("scrapy_selfheal")
@@ -24,9 +23,7 @@ class Observer:
             self._suspect[watch, query.name] += 1
             if self._suspect[watch, query.name] == 1:
                 place = where(query, watch.queries)
-                logger.warning(
-                    "Would hold %s: the query for %s (%s) %s.", mask(page.address.url), query.name, place, sign
-                )
+                logger.warning("Would hold %s: the query for %s (%s) %s.", page.address.url, query.name, place, sign)
 
     def sum_up(self) -> None:
         for (watch, name), count in self._suspect.items():

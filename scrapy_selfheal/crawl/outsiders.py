@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from scrapy.utils.asyncio import run_in_thread
-
 from ..healing.bridge import TOOLS, Bridge, BridgeError
 from ..store import proposals
 from .memory import Memory
-from .waiting import sleep
+from .waiting import run_in_thread, sleep
 
 if TYPE_CHECKING:
     from .incidents import Incidents
@@ -28,12 +26,12 @@ async def wait_for_help(bridge: Bridge, memory: Memory, incident_id: str, second
         if time.monotonic() > end:
             bridge.note(f"no repair came within {seconds:g} s")
             return
-        for id, tool, argument in memory.use(proposals.unanswered, incident_id, write=False) or ():
+        for id, tool, argument in memory.storage.use(proposals.unanswered, incident_id, write=False) or ():
             try:
                 answer = await run_in_thread(bridge.submit if tool == "submit" else bridge.give_up, argument)
             except BridgeError as error:
                 answer = f"Refused: {error}"
-            memory.use(proposals.answer, id, answer)
+            memory.storage.use(proposals.answer, id, answer)
         await sleep(_POLL)
 
 

@@ -1,11 +1,65 @@
-"""Every use of Scrapy's private names."""
+"""Every use of a name that Scrapy or Spidermon keeps private, or leaves undocumented."""
 
 from __future__ import annotations
 
+from typing import Any
+from weakref import WeakSet
+
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.extensions.closespider import CloseSpider
+from scrapy.http import Response
+from scrapy.utils.defer import maybe_deferred_to_future
+from spidermon.contrib.scrapy.extensions import Spidermon
 
 
-def is_unscheduled(crawler: Crawler, request: Request) -> bool:
-    """Whether some code awaits this download itself, so that it has no callback and must never be held."""
-    return request in crawler.engine.downloader.middleware._unscheduled_requests
+def note_scheduled(crawler: Crawler, requests: WeakSet[Request]) -> None:
+    """Adds each request that leaves the scheduler. Any other is awaited by some code, and must never be held."""
+    slot = crawler.engine._slot
+    assert slot
+    scheduler: Any = slot.scheduler
+    original = scheduler.next_request
+
+    def next_request() -> Request | None:
+        request: Request | None = original()
+        if request is not None:
+            requests.add(request)
+        return request
+
+    scheduler.next_request = next_request
+
+
+async def fetch(crawler: Crawler, request: Request) -> Response | Request:
+    """As the engine downloads, but with no `response_received` signal for limits and stats to count."""
+    return await maybe_deferred_to_future(crawler.engine.downloader.fetch(request))
+
+
+def download_delay(crawler: Crawler, request: Request) -> float:
+    """That of the request's slot just now, whatever has set it."""
+    downloader = crawler.engine.downloader
+    slot = downloader.slots.get(downloader.get_slot_key(request))
+    return slot.delay if slot else crawler.settings.getfloat("DOWNLOAD_DELAY")
+
+
+def waits_out_a_delay(crawler: Crawler) -> bool:
+    return any(slot.queue and slot.latercall for slot in crawler.engine.downloader.slots.values())
+
+
+def downloads_in_flight(crawler: Crawler) -> int:
+    return len(crawler.engine.downloader.active)
+
+
+def put_the_clocks_back(crawler: Crawler, seconds: float, running_for: float) -> None:
+    """So that a pause counts towards no time limit and no periodic monitor. `running_for` leaves pauses out."""
+    assert crawler.spider
+    if limits := crawler.get_extension(CloseSpider):
+        limits.items_in_period = 1
+        if limits.task and (left := crawler.settings.getfloat("CLOSESPIDER_TIMEOUT") - running_for) > 0:
+            limits.task.cancel()
+            limits.close_on["timeout"] = left
+            limits.spider_opened(crawler.spider)
+    spidermon = crawler.get_extension(Spidermon)
+    for timer in spidermon.periodic_tasks.get(crawler.spider, ()) if spidermon else ():
+        if timer.call:
+            timer.call.delay(seconds)
+            timer.starttime += seconds

@@ -8,16 +8,23 @@ from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from ..evidence.known import Address
 from ..queries.page import Document
+from .browser import without_the_page
 from .pages import page_of
+from .private import download_delay, fetch, waits_out_a_delay
 from .settings import Options
 
+REFETCH = "selfheal_refetch"  # in the meta of each
 _OF_ONE_DOWNLOAD = ("redirect_", "retry_times", "download_latency", "_", "handle_httpstatus", "selfheal_")
 _OF_ONE_REQUEST = ("Content-Type", "Content-Length", "If-None-Match", "If-Modified-Since", "Range")
 _CREDENTIALS = ("Authorization", "Cookie")
+_MOST_HOPS = 4
+_DEEPEST = 3
+_SLOW = 0.1  # seconds of delay between downloads
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,7 @@ class Refetcher:
     def __init__(self, crawler: Crawler, options: Options) -> None:
         self._crawler = crawler
         self._options = options
-        settings = crawler.settings
-        self.is_slow = settings.getfloat("DOWNLOAD_DELAY") > 0 or settings.getbool("AUTOTHROTTLE_ENABLED")
+        self._in_flight = 0
         self.in_this_crawl = 0
         self.in_this_incident = 0
 
@@ -41,6 +47,13 @@ class Refetcher:
         options = self._options
         return min(options.incident_requests - self.in_this_incident, options.crawl_requests - self.in_this_crawl)
 
+    @property
+    def waits_its_turn(self) -> bool:
+        return self._in_flight > 0 and waits_out_a_delay(self._crawler)
+
+    def is_slow(self, like: Request) -> bool:
+        return download_delay(self._crawler, like) >= _SLOW
+
     def may_repeat(self, address: Address) -> bool:
         return address.method in self._options.repeat_methods
 
@@ -48,9 +61,28 @@ class Refetcher:
         """Borrows the headers and meta of `like`, a request of the spider's own. `exploring` obeys allowed_domains."""
         if self.left <= 0 or not self.may_repeat(address):
             return Download(None)
-        self._spend(1)
-        meta: dict[str, Any] = {k: v for k, v in like.meta.items() if not str(k).startswith(_OF_ONE_DOWNLOAD)}
-        meta |= {"dont_cache": True, "max_retry_times": 0, "redirect_ttl": 3}
+        result: Request | Response = self._request(address, like, exploring)
+        self._in_flight += 1
+        try:
+            for _ in range(_MOST_HOPS):
+                if isinstance(result, Request) and self.left > 0:
+                    self._spend()
+                    result = await fetch(self._crawler, result)
+        except Exception:  # the user's middlewares have seen it
+            return Download(None)
+        finally:
+            self._in_flight -= 1
+        if isinstance(result, Request):
+            return Download(None)
+        page = page_of(result, self._options.max_page_bytes)
+        return Download(Document(page) if page else None, result.status, result.url != address.url)
+
+    def _request(self, address: Address, like: Request, exploring: bool) -> Request:
+        meta = {name: value for name, value in like.meta.items() if not str(name).startswith(_OF_ONE_DOWNLOAD)}
+        meta = _copied(without_the_page(meta)) | {REFETCH: True, "dont_cache": True, "dont_retry": True}
+        # One page that hangs must leave time to ask others.
+        patience = max(self._options.deadline / 6, like.meta.get("download_latency", 0) * 5)
+        meta["download_timeout"] = min(meta.get("download_timeout") or patience, patience)
         if exploring:
             meta.pop("allow_offsite", None)
         headers = like.headers.copy()
@@ -59,18 +91,17 @@ class Refetcher:
             headers.pop(name, None)
         if address.content_type:
             headers["Content-Type"] = address.content_type
-        request = Request(
-            address.url, NO_CALLBACK, address.method, headers, address.body, meta=meta, dont_filter=not exploring
-        )
-        try:
-            response = await self._crawler.engine.download_async(request)
-        except Exception:  # Scrapy's stats and the user's middlewares have seen it
-            return Download(None)
-        self._spend(len(response.request.meta.get("redirect_urls", ())) if response.request else 0)
-        page = page_of(response, self._options.max_page_bytes)
-        return Download(Document(page) if page else None, response.status, response.url != address.url)
+        url, method, body = address.url, address.method, address.body
+        return Request(url, NO_CALLBACK, method, headers, body, meta=meta, dont_filter=not exploring)
 
-    def _spend(self, requests: int) -> None:
-        self.in_this_crawl += requests
-        self.in_this_incident += requests
-        self._crawler.stats.inc_value("selfheal/refetched", requests)
+    def _spend(self) -> None:
+        self.in_this_crawl += 1
+        self.in_this_incident += 1
+        self._crawler.stats.inc_value("selfheal/refetched")
+
+
+def _copied(value: Any, depth: int = 0) -> Any:
+    """Middlewares write into the dicts in a request's meta, and those of a held request are its callback's."""
+    if type(value) is not dict or depth > _DEEPEST:
+        return value
+    return {name: _copied(member, depth + 1) for name, member in value.items()}

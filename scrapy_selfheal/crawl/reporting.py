@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from .. import signals
 from ..healing.brief import INSTRUCTIONS
 from ..healing.escalation import as_log, as_markdown, fenced
-from ..healing.report import Report
+from ..healing.report import FieldReport, Report
 from ..store.database import make_private
 from .monitors import run_outcome_suite
 from .settings import Options
@@ -53,6 +53,16 @@ class Reporter:
             crawler.signals.send_catch_log(signals.escalated, report=report, spider=crawler.spider)
         if self._options.actions:
             run_outcome_suite(crawler, self._options.actions, report)
+
+    def tell_of_others(self, adopted: list[FieldReport], escalation: Report | None) -> None:
+        """Another worker has notified of these, so they only go to the log and the stats."""
+        for field in adopted:
+            self._crawler.stats.inc_value("selfheal/adopted")
+            logger.warning("Adopted another worker's repair of %s: %s; %s.", field.title, field.new, field.evidence)
+        if escalation:
+            self._crawler.stats.inc_value("selfheal/escalated")
+            self.escalations.append(escalation)
+            logger.error("Another worker has escalated this, as incident %s: %s", escalation.id, escalation)
 
     def _write_escalation(self, spider: str) -> str:
         try:

@@ -26,7 +26,7 @@ from .incident import Concern
 from .incidents import Incidents
 from .memory import Memory
 from .rules import validation_errors
-from .settings import Options
+from .settings import Options, shares_its_queue
 
 logger = logging.getLogger("scrapy_selfheal")
 
@@ -57,7 +57,7 @@ class Review:
         arguments = {k: v for k, v in vars(crawler.spider).items() if isinstance(v, str | int | float) and k[0] != "_"}
         narrowing = [str(crawler.settings[name]) for name in _NARROWING]
         self._scope = hashlib.sha256(repr([sorted(arguments.items()), narrowing]).encode()).hexdigest()[:16]
-        self._earlier = self._memory.use(runs.normal, self._memory.spider_name, self._scope) or []
+        self._earlier = self._memory.storage.use(runs.normal, self._memory.spider_name, self._scope, write=False) or []
         self.census = Census(self._options.identity_field or next((s.identity for s in self._earlier), ""))
 
     def check_items(self, closing: bool = False, eager: bool = False) -> list[str]:
@@ -138,7 +138,8 @@ class Review:
             watch = max(
                 self._memory.all_watches(), key=lambda w: (w.fills.pages.earlier_rate, len(w.known)), default=None
             )
-            like = self.like.get(watch) if watch else None
+            # Another callback's request is better than none, for its proxy.
+            like = (watch and self.like.get(watch)) or next(iter(self.like.values()), None)
             self._report(watch or Watch("the crawl", ""), like, FieldReport(short[0], Diagnosis.SHORTFALL, short[1]))
 
     def _why_empty(self, watches: list[Watch]) -> tuple[str, str] | None:
@@ -159,8 +160,9 @@ class Review:
     @property
     def _is_partial(self) -> bool:
         settings = self._crawler.settings
-        is_shared = "redis" in str(settings["SCHEDULER"]).lower()
-        return is_shared or any(str(settings[name]) not in ("None", "False", "0", "") for name in _PARTIAL)
+        return shares_its_queue(settings) or any(
+            str(settings[name]) not in ("None", "False", "0", "") for name in _PARTIAL
+        )
 
     def _report(
         self, watch: Watch, like: Request | None, broken: FieldReport, urls: list[str] | None = None, delivered: int = 0
@@ -196,13 +198,13 @@ class Review:
         ]
         acceptable = about_size[0] if is_whole and about_size else ""
         is_normal = is_whole and not escalations and self._options.heals
-        self._memory.use(
+        self._memory.storage.put(
             runs.save, runs.Run(spider, time.time(), reason, self._scope, is_normal, acceptable, self._summary())
         )
         if self._is_complete and self._options.heals:
             # A break that is still there has a new incident by now.
             sites = {(watch.callback, watch.site) for watch in self.like if watch.statuses.pages}
-            self._memory.use(
+            self._memory.storage.put(
                 stored_incidents.close_earlier, spider, self._began, None if is_normal and self.census.items else sites
             )
 

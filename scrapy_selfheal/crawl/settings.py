@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
+import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,9 +18,12 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import project_data_dir
 
+from ..store.database import Store
+
 PREFIX = "SELFHEAL_"
 _MODES = ("heal", "approve", "observe", "off")
 _ABOVE_ZERO = ("check_interval", "deadline", "block_backoff", "max_page_bytes")
+_POSTGRESQL_URL = re.compile(r"postgres(ql)?(\+psycopg)?://([^@/]*@)?([\w.-]*|\[[\da-fA-F:]+\])(:\d+)?(/[^@]*)?")
 
 
 class SettingError(ValueError):
@@ -31,6 +36,7 @@ class Options:
 
     mode: str = "heal"
     dir: str = ""
+    database_url: str = dataclasses.field(default="", repr=False)
     required_fields: tuple[str, ...] = ()
     identity_field: str = ""
     fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
@@ -62,10 +68,15 @@ class Options:
                 try:
                     values[known[name].name] = _parse(known[name].name, known[name].default, settings[name])
                 except ValueError as error:
-                    raise SettingError(f"{name} must be {error}, not {settings[name]!r}") from None
+                    given = "" if name.endswith("_URL") else f", not {settings[name]!r}"  # it may hold a password
+                    raise SettingError(f"{name} must be {error}{given}") from None
         options = cls(**values)
         if options.model and not all(map(find_spec, ("anthropic", "genai_prices"))):
             raise SettingError("SELFHEAL_MODEL needs the `model` extra of scrapy-selfheal, which is not installed")
+        if options.database_url and not find_spec("psycopg"):
+            raise SettingError(
+                "SELFHEAL_DATABASE_URL needs the `postgres` extra of scrapy-selfheal, which is not installed"
+            )
         if options.proposers == ("model",) and not options.model:
             raise SettingError("SELFHEAL_PROPOSERS names only the model, and SELFHEAL_MODEL names none")
         return options
@@ -78,7 +89,13 @@ class Options:
     def folder(self) -> Path:
         if self.dir:
             return Path(self.dir).expanduser().absolute()
-        return Path(project_data_dir() if closest_scrapy_cfg() else ".scrapy", "selfheal").absolute()
+        project = os.environ.get("SCRAPY_PROJECT", "default")  # Scrapyd runs all its projects in one folder
+        data = project_data_dir() if closest_scrapy_cfg() else ".scrapy"
+        return Path(data, "selfheal" if project == "default" else f"selfheal-{project}").absolute()
+
+    @property
+    def store(self) -> Store:
+        return Store(self.folder, self.database_url)
 
 
 def _parse(name: str, default: Any, value: Any) -> Any:
@@ -86,6 +103,8 @@ def _parse(name: str, default: Any, value: Any) -> Any:
         if str(value).lower() not in _MODES:
             raise ValueError(f"one of {', '.join(_MODES)}")
         return value.lower()
+    if name == "database_url" and value and not _POSTGRESQL_URL.fullmatch(str(value)):
+        raise ValueError("like postgresql://user:password@host:5432/database, with any @ or / in the password escaped")
     if name == "fields":
         return _field_rules(value)
     if isinstance(default, str):
@@ -133,3 +152,7 @@ def _number(value: Any, kind: type, above_zero: bool) -> Any:
 
 def fixtures_folder(settings: BaseSettings) -> Path:
     return Path(closest_scrapy_cfg() or "scrapy.cfg").parent / str(settings.get("SCRAPY_POET_TESTS_DIR", "fixtures"))
+
+
+def shares_its_queue(settings: BaseSettings) -> bool:
+    return "redis" in str(settings["SCHEDULER"]).lower()

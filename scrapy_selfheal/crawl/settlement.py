@@ -14,6 +14,7 @@ from ..healing.outcome import Finding
 from ..healing.report import FieldReport, new_id, origin_of, where
 from ..queries.query import Chain
 from ..queries.repair import Repair
+from .fleet import News
 
 
 class Settlement:
@@ -25,6 +26,7 @@ class Settlement:
         self.healed: list[FieldReport] = []
         self.escalated: list[FieldReport] = []
         self.rolled_back: list[InForce] = []
+        self.news = News()
 
     def escalate(self, name: str, diagnosis: Diagnosis, evidence: str) -> None:
         """For trouble that is no one query's."""
@@ -34,7 +36,8 @@ class Settlement:
     def swap(self, finding: Finding, replaces: bool) -> None:
         watch, chain = self._watch, finding.query.chain
         was_overruled = any(entry.status == "rejected" and entry.repair.chain == chain for entry in watch.in_force)
-        if self._needs_approval or was_overruled:
+        is_in_force_elsewhere = any(e.status == "active" and e.repair == finding.repair for e in self.news.repairs)
+        if (self._needs_approval or was_overruled) and not is_in_force_elsewhere:
             evidence = f"a repair is proved ({finding.evidence}), and waits for approval"
             self.give_up(replace(finding, evidence=evidence))
             return
@@ -69,6 +72,13 @@ class Settlement:
         entry.proposer, entry.incident = finding.proposer, self._incident_id
         origin = origin_of(query, watch.queries)
         entry.source_line = linecache.getline(origin.file, origin.line).strip()
+        for theirs in self.news.repairs:
+            if (theirs.repair.chain, theirs.repair.recipe, theirs.status) == (
+                query.chain,
+                finding.repair.recipe,
+                status,
+            ):
+                entry = replace(theirs, repair=finding.repair, served=0, doubted=0)
         watch.in_force.append(entry)
         return entry
 

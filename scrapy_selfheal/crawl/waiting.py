@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Iterable
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
-from scrapy.utils.asyncio import call_later
+from scrapy.utils.asyncio import call_later, is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred, gatherResults
+from twisted.internet.threads import deferToThread
 
 T = TypeVar("T")
 
@@ -43,3 +45,10 @@ async def sleep(seconds: float) -> None:
 async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     deferreds = [deferred_from_coro(coroutine) for coroutine in coroutines]
     return await maybe_deferred_to_future(gatherResults(deferreds, consumeErrors=True))
+
+
+async def run_in_thread(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    """Scrapy has its own only from 2.15 on."""
+    if is_asyncio_available():
+        return await asyncio.to_thread(function, *args, **kwargs)
+    return await maybe_deferred_to_future(deferToThread(function, *args, **kwargs))

@@ -34,6 +34,7 @@ from .suspicion import (
 
 MOST_QUERIES = 200
 _PLAIN_PRICES = 3  # pages, before a query is taken to be after the present price
+_ENOUGH_KNOWN = 5
 _LONG_GAP = 5  # pages
 _MOST_LABELLED = 12
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
@@ -127,6 +128,20 @@ class Watch:
         self.refresh()
         return retired
 
+    def learn_from(self, other: Watch) -> None:
+        """Takes what the other knows of queries that have never matched here, and its known pages if ours are few."""
+        lacking = [chain for chain in other.queries if other.baselines[chain].hits and not self.baselines[chain].hits]
+        for chain in lacking:
+            self.queries[chain], self.baselines[chain] = other.queries[chain], other.baselines[chain]
+            self.runs.pop(chain, None)
+        if any(chain in other.repairs for chain in lacking):  # so ours are of broken pages
+            self.known.forget_the_crawled()
+        for page in other.known.crawled if lacking or len(self.known) < _ENOUGH_KNOWN else ():
+            self.known.offer(page)
+        self.queries = other.queries | self.queries
+        self.markup.names |= other.markup.names
+        self.refresh()
+
     def retire(self, entry: InForce) -> None:
         """The source now does the repair's work. It may still make the old query, whose misses are then no news."""
         entry.status = "retired"
@@ -139,6 +154,10 @@ class Watch:
     def is_settled(self) -> bool:
         """Whether its pages can be trusted as new evidence."""
         return not self.given_up and not self.undecided and not any(entry.on_probation for entry in self.in_force)
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return bool(self.queries or self.fills.fields or self.in_force)
 
     @property
     def longest_run(self) -> int:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field, replace
 
-from scrapy.utils.asyncio import run_in_thread
-
 from ..crawl.memory import Memory
 from ..crawl.proposers import Proposers
 from ..crawl.settlement import Settlement, with_suggestion
+from ..crawl.waiting import run_in_thread
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
 from ..detect.watch import Signs, Watch
@@ -62,10 +61,10 @@ async def heal(errand: Errand, progress: Progress, dry_run: bool) -> Healed:
         memory.save(watches)
         for watch in watches:
             for known in (page for page in watch.known if page.pinned):
-                memory.use(golden.put, memory.spider_name, watch.callback, watch.site, known)
-        memory.use(incidents.close_earlier, memory.spider_name, began, {(w.callback, w.site) for w in watches})
+                memory.storage.use(golden.put, memory.spider_name, watch.callback, watch.site, known)
+        memory.storage.use(incidents.close_earlier, memory.spider_name, began, {(w.callback, w.site) for w in watches})
         for report in result.reports:
-            memory.use(incidents.save, report, "open" if report.escalated else "healed", cases[report.id])
+            memory.storage.use(incidents.save, report, "open" if report.escalated else "healed", cases[report.id])
     return result
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -96,6 +96,12 @@ class KnownPages:
     def forget(self, chain: Chain) -> None:
         for page in self:
             page.values.pop(chain, None)
+        # Its time is how the store tells that a page has changed.
+        self._pages = {address: replace(page, seen=page.seen + 0.001) for address, page in self._pages.items()}
+
+    def forget_the_crawled(self) -> None:
+        self._pages.clear()
+        self._earlier.clear()
 
     def add_fixture(self, page: KnownPage) -> None:
         self._fixtures[page.address] = page

@@ -18,7 +18,7 @@ from .views import surroundings
 
 
 def new_id() -> str:
-    return uuid.uuid4().hex[:8]
+    return uuid.uuid4().hex[:12]
 
 
 def origin_of(query: Query, queries: Mapping[Chain, Query]) -> Origin:
@@ -31,7 +31,7 @@ def origin_of(query: Query, queries: Mapping[Chain, Query]) -> Origin:
 
 def where(query: Query, queries: Mapping[Chain, Query]) -> str:
     origin = origin_of(query, queries)
-    file = origin.file.removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
+    file = origin.file.rpartition(f".egg{os.sep}")[2].removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
     return f"{file}:{origin.line}" if origin.line else file
 
 

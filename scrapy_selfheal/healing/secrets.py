@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -23,6 +24,14 @@ def mask(text: str) -> str:
     """Hides the credentials that a URL may carry."""
     text = _USER_INFO.sub(f"{MASK}@", text)
     return _PARAMETER.sub(lambda match: match[1] + MASK if is_secret_name(match[1]) else match[0], text)
+
+
+def mask_the_record(record: logging.LogRecord) -> bool:
+    """A logging filter, for the message and for its traceback."""
+    record.msg, record.args = mask(record.getMessage()), ()
+    if record.exc_info:
+        record.exc_text = mask(logging.Formatter().formatException(record.exc_info))
+    return True
 
 
 def secrets_in_query(text: str) -> list[str]:

@@ -6,9 +6,10 @@ import ast
 import difflib
 import linecache
 import os
+import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,15 @@ class Plan:
             old, new = (module.code.splitlines(keepends=True) for module in (source.module, source.patched))
             lines += difflib.unified_diff(old, new, f"a/{name}", f"b/{name}")
         return "".join(lines)
+
+
+def find_the_source_here(watches: Iterable[Watch]) -> None:
+    """The crawl may have run from an egg, or on another machine."""
+    for query in (query for watch in watches for query in watch.queries.values()):
+        origin = query.origin
+        here = getattr(sys.modules.get(origin.written_in), "__file__", None)
+        if here and Path(here).parts[-2:] == Path(origin.file).parts[-2:]:
+            query.origin = replace(origin, file=here)
 
 
 def make_plan(

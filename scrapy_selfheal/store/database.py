@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, insert, inspect, select
+from sqlalchemy import URL, Connection, NullPool, create_engine, insert, inspect, make_url, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from . import tables
 
 FILE_NAME = "selfheal.db"
-_LOCK_WAIT = 2  # seconds
+LOCK_WAIT = 2.0  # seconds
+_WRITERS_LOCK = 0x5E1F_4EA1
+_POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
 
 
 class StoreError(Exception):
@@ -27,39 +30,83 @@ def make_private(file: Path) -> None:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / FILE_NAME
-        url = URL.create("sqlite", database=str(self.path))
-        options = {"timeout": _LOCK_WAIT, "isolation_level": None}
-        self._engine = create_engine(url, poolclass=NullPool, connect_args=options, hide_parameters=True)
+    """The PostgreSQL database at `url`, or else an SQLite file in `folder`."""
+
+    def __init__(self, folder: Path, url: str = "") -> None:
+        self.path = None if url else folder / FILE_NAME
+        options: dict[str, Any]
+        if url:
+            address, options = make_url(url).set(drivername="postgresql+psycopg"), _POSTGRESQL
+        else:
+            address, options = URL.create("sqlite", database=str(self.path)), {"isolation_level": None}
+        # No pool: hundreds of crawls would each hold a connection that they use once a minute.
+        self._engine = create_engine(address, poolclass=NullPool, connect_args=options, hide_parameters=True)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return str(self.path or self._engine.url.set(drivername="postgresql", query={}))
 
     @property
     def exists(self) -> bool:
-        return self.path.is_file() and self.path.stat().st_size > 0
+        if self.path and not self.path.is_file():
+            return False
+        with self._connection(write=False) as connection:
+            return _version(connection) is not None
 
     @contextmanager
-    def transaction(self, write: bool = True) -> Iterator[Connection]:
-        try:
+    def transaction(self, write: bool = True, wait: float = LOCK_WAIT) -> Iterator[Connection]:
+        """Writers take turns, so that crawls that start together create the tables once, and one gets a lease."""
+        if not write and self.path and not self.path.is_file():
+            raise StoreError("it doesn't exist")
+        with self._connection(write, wait) as connection:
             if write:
+                _bring_up_to_date(connection)
+            if write or _version(connection) == tables.SCHEMA_VERSION:
+                yield connection
+                return
+        with self.transaction(wait=wait) as connection:
+            yield connection
+
+    @contextmanager
+    def _connection(self, write: bool, wait: float = LOCK_WAIT) -> Iterator[Connection]:
+        try:
+            if write and self.path:
                 make_private(self.path)
-            elif not self.exists:
-                raise StoreError("it doesn't exist")
             with self._engine.begin() as connection:
-                # A writer takes the lock at once, so that crawls that start together create the tables once.
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-                _check_schema(connection, write)
+                for statement in (_sqlite_opening if self.path else _postgresql_opening)(write, int(wait * 1000)):
+                    connection.exec_driver_sql(statement)
                 yield connection
         except (SQLAlchemyError, OSError, ValueError, LookupError, TypeError) as error:
-            raise StoreError(str(getattr(error, "orig", None) or error)) from error
+            raise StoreError(str(getattr(error, "orig", None) or error).partition("\n")[0]) from error
 
 
-def _check_schema(connection: Connection, may_create: bool) -> None:
-    if may_create and not inspect(connection).has_table(tables.schema.name):
-        tables.metadata.create_all(connection)
-        connection.execute(insert(tables.schema).values(version=tables.SCHEMA_VERSION))
-    version = connection.scalar(select(tables.schema.c.version))
-    if version != tables.SCHEMA_VERSION:
-        raise StoreError(f"its schema is version {version}, and this release reads version {tables.SCHEMA_VERSION}")
+def _sqlite_opening(write: bool, milliseconds: int) -> list[str]:
+    return [f"PRAGMA busy_timeout = {milliseconds}", "BEGIN IMMEDIATE" if write else "BEGIN"]
+
+
+def _postgresql_opening(write: bool, milliseconds: int) -> list[str]:
+    turn = [
+        "SET LOCAL idle_in_transaction_session_timeout = '30s'",  # a frozen process must not keep the lock
+        f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})",
+    ]
+    one_view = ["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"]
+    return [f"SET LOCAL lock_timeout = {milliseconds}", *(turn if write else one_view)]
+
+
+def _version(connection: Connection) -> int | None:
+    has_tables = inspect(connection).has_table(tables.schema.name)
+    version = int(connection.scalars(select(tables.schema.c.version_num)).one()) if has_tables else None
+    if version and version > tables.SCHEMA_VERSION:
+        ours = tables.SCHEMA_VERSION
+        raise StoreError(f"a newer release wrote it: its schema is version {version}, and this release reads {ours}")
+    return version
+
+
+def _bring_up_to_date(connection: Connection) -> None:
+    version = _version(connection)
+    if version is None:  # as the migrations would, but with no need to import Alembic
+        tables.metadata.create_all(connection, checkfirst=False)
+        connection.execute(insert(tables.schema).values(version_num=str(tables.SCHEMA_VERSION)))
+    elif version < tables.SCHEMA_VERSION:
+        from .migrations import migrate
+
+        migrate(connection)

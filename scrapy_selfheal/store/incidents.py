@@ -11,12 +11,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 from ..healing.report import Report
 from . import tables
 from .cases import Case
+from .pruning import prune_incidents
 
 # "waiting": a live crawl is paused for help.
 Status = Literal["healed", "waiting", "open", "closed"]
-
-_MOST_INCIDENTS = 500  # for each spider
-_MOST_CASES = 8
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,7 @@ def save(db: Connection, report: Report, status: Status, case: Case | None = Non
     db.execute(insert(table).values(**key, **summary, report=asdict(report)))
     if case:
         db.execute(insert(cases).values(**key, data=replace(case, is_partial=bool(report.escalated)).to_bytes()))
-    for pruned, most in ((table, _MOST_INCIDENTS), (cases, _MOST_CASES)):
-        own = pruned.c.spider == report.spider
-        newest = select(pruned.c.id).where(own).order_by(pruned.c.time.desc()).limit(most)
-        db.execute(delete(pruned).where(own, pruned.c.id.not_in(newest)))
-    db.execute(delete(tables.proposals).where(tables.proposals.c.incident.not_in(select(cases.c.id))))
+    prune_incidents(db, report.spider)
 
 
 def get(db: Connection, id: str) -> Stored | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 import zlib
 from dataclasses import dataclass
@@ -12,10 +13,12 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from ..evidence.known import Address
 from ..queries.page import Format, Page
 from . import rows
+from .pruning import MB
 from .tables import kept_pages
 
-MOST_BYTES = 20 * 2**20  # of a spider's pages, compressed; past it, only their requests are kept
-MOST_PAGES = 20_000
+_MOST_MARKUP = 10 * MB  # of a spider's pages, compressed; past it, only their requests are kept
+_MOST_REQUESTS = 6 * MB
+_ROW_OVERHEAD = 150
 
 
 @dataclass(frozen=True)
@@ -37,30 +40,34 @@ class KeptPage:
         return Page(self.address.url, zlib.decompress(self.markup).decode(), self.format) if self.markup else None
 
 
-def save(db: Connection, spider: str, pages: list[KeptPage]) -> None:
-    """An earlier incident's pages make room for a later one's."""
+def save(db: Connection, spider: str, pages: list[KeptPage]) -> int:
+    """An earlier incident's pages make room for a later one's. Gives the number that there was no room for."""
     table, own = kept_pages, kept_pages.c.spider == spider
-    sizes = select(func.count(), func.coalesce(func.sum(table.c.size), 0)).where(own)
-    count, size = db.execute(sizes).one()
+    sums = (func.coalesce(func.sum(size), 0) for size in (table.c.size, func.length(table.c.markup)))
+    used = select(*sums).where(own)
+    new = [_row(spider, page) for page in pages]
+    requests, markup = db.execute(used).one()
     earlier = own & table.c.incident.not_in({page.incident for page in pages})
-    if count + len(pages) > MOST_PAGES:
+    if requests + sum(row["size"] for row in new) > _MOST_REQUESTS:
         db.execute(delete(table).where(earlier))
-    elif size + sum(len(page.markup or b"") for page in pages) > MOST_BYTES:
-        db.execute(update(table).where(earlier).values(markup=None, size=0))
-    count, size = db.execute(sizes).one()
-    new = []
-    for page in pages[: max(0, MOST_PAGES - count)]:
-        markup = page.markup if size + len(page.markup or b"") <= MOST_BYTES else None
-        size += len(markup or b"")
-        data = rows.address_data(page.address) | {
-            "callback": page.callback,
-            "context": page.context,
-            "format": page.format,
-        }
-        row = {"data": data, "request_body": page.address.body, "markup": markup, "size": len(markup or b"")}
-        new.append(row | {"spider": spider, "incident": page.incident, "time": time.time()})
-    if new:
-        db.execute(insert(table), new)
+    elif markup + sum(len(page.markup or b"") for page in pages) > _MOST_MARKUP:
+        db.execute(update(table).where(earlier).values(markup=None))
+    requests, markup = db.execute(used).one()
+    fitting = []
+    for row in new:
+        requests, markup = requests + row["size"], markup + len(row["markup"] or b"")
+        if requests <= _MOST_REQUESTS:
+            fitting.append(row if markup <= _MOST_MARKUP else row | {"markup": None})
+    if fitting:
+        db.execute(insert(table), fitting)
+    return len(new) - len(fitting)
+
+
+def _row(spider: str, page: KeptPage) -> dict[str, Any]:
+    data = rows.address_data(page.address) | {"callback": page.callback, "context": page.context, "format": page.format}
+    size = len(json.dumps(data)) + len(page.address.body) + _ROW_OVERHEAD
+    row = {"data": data, "request_body": page.address.body, "markup": page.markup, "size": size}
+    return row | {"spider": spider, "incident": page.incident, "time": time.time()}
 
 
 def load(db: Connection, incident: str) -> list[KeptPage]:
@@ -71,3 +78,7 @@ def load(db: Connection, incident: str) -> list[KeptPage]:
         )
         for r in found
     ]
+
+
+def move(db: Connection, incident: str, to: str) -> None:
+    db.execute(update(kept_pages).filter_by(incident=incident).values(incident=to))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from ..detect.census import Summary
+from .pruning import prune_runs
 from .tables import runs
 
-_MOST_RUNS = 200  # for each spider
 _COMPARED = 5
 
 
@@ -29,12 +29,7 @@ def save(db: Connection, run: Run) -> None:
     row = asdict(run)
     sample = row["summary"].pop("sample")
     db.execute(insert(runs).values(**row, sample=sample))
-    own = runs.c.spider == run.spider
-    db.execute(
-        delete(runs).where(
-            own, runs.c.id.not_in(select(runs.c.id).where(own).order_by(runs.c.id.desc()).limit(_MOST_RUNS))
-        )
-    )
+    prune_runs(db, run.spider)
 
 
 def normal(db: Connection, spider: str, scope: str) -> list[Summary]:
@@ -50,7 +45,7 @@ def normal(db: Connection, spider: str, scope: str) -> list[Summary]:
     return summaries
 
 
-def latest(db: Connection, spider: str, most: int = _MOST_RUNS) -> list[Run]:
+def latest(db: Connection, spider: str, most: int | None = None) -> list[Run]:
     return [
         to_run(row)
         for row in db.execute(select(*COLUMNS).filter_by(spider=spider).order_by(runs.c.id.desc()).limit(most))

@@ -2,13 +2,55 @@
 
 from __future__ import annotations
 
-from sqlalchemy import JSON, Boolean, Column, Float, Integer, LargeBinary, MetaData, String, Table
+import json
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 SCHEMA_VERSION = 1
 
+
+class Json(TypeDecorator[Any]):
+    """As text, since PostgreSQL's own JSON types refuse some things that items hold, such as NaN."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
 metadata = MetaData()
 
-schema = Table("selfheal_schema", metadata, Column("version", Integer, primary_key=True))
+schema = Table("selfheal_schema", metadata, Column("version_num", String(32), primary_key=True))  # Alembic's
+
+leases = Table(
+    "selfheal_leases",
+    metadata,
+    Column("spider", String, primary_key=True),
+    Column("callback", String, primary_key=True),
+    Column("site", String, primary_key=True),
+    Column("holder", String, nullable=False),
+    Column("expires", Float, nullable=False),
+)
 
 watches = Table(
     "selfheal_watches",
@@ -17,19 +59,19 @@ watches = Table(
     Column("callback", String, primary_key=True),
     Column("site", String, primary_key=True),
     Column("saved", Float, nullable=False),
-    Column("data", JSON, nullable=False),
+    Column("data", Json, nullable=False),
 )
 
 known_pages = Table(
     "selfheal_known_pages",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _SERIAL, primary_key=True),
     Column("spider", String, nullable=False, index=True),
     Column("callback", String, nullable=False),
     Column("site", String, nullable=False),
     Column("pinned", Boolean, nullable=False),
     Column("seen", Float, nullable=False),
-    Column("data", JSON, nullable=False),
+    Column("data", Json, nullable=False),
     Column("request_body", LargeBinary, nullable=False),
     Column("markup", LargeBinary, nullable=False),
 )
@@ -44,8 +86,8 @@ repairs = Table(
     Column("status", String, nullable=False),
     Column("approved", Float, nullable=False),
     Column("incident", String, nullable=False, index=True),
-    Column("summary", JSON, nullable=False),  # field, source line and recipe, for listings
-    Column("data", JSON, nullable=False),
+    Column("summary", Json, nullable=False),  # field, source line and recipe, for listings
+    Column("data", Json, nullable=False),
 )
 
 incidents = Table(
@@ -57,8 +99,8 @@ incidents = Table(
     Column("site", String, nullable=False),
     Column("status", String, nullable=False, index=True),
     Column("time", Float, nullable=False, index=True),
-    Column("fields", JSON, nullable=False),  # name, source line and diagnosis of each, for listings
-    Column("report", JSON, nullable=False),
+    Column("fields", Json, nullable=False),  # name, source line and diagnosis of each, for listings
+    Column("report", Json, nullable=False),
 )
 
 cases = Table(
@@ -76,19 +118,19 @@ proposals = Table(
     Column("id", String, primary_key=True),
     Column("incident", String, nullable=False),
     Column("tool", String, nullable=False),
-    Column("argument", JSON, nullable=False),
-    Column("answer", String),
+    Column("argument", Json, nullable=False),
+    Column("answer", Json),
 )
 
 kept_pages = Table(
     "selfheal_kept_pages",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _SERIAL, primary_key=True),
     Column("spider", String, nullable=False, index=True),
     Column("incident", String, nullable=False, index=True),
     Column("time", Float, nullable=False),
-    Column("size", Integer, nullable=False),
-    Column("data", JSON, nullable=False),
+    Column("size", Integer, nullable=False),  # in bytes, its markup aside
+    Column("data", Json, nullable=False),
     Column("request_body", LargeBinary, nullable=False),
     Column("markup", LargeBinary),
 )
@@ -96,13 +138,13 @@ kept_pages = Table(
 runs = Table(
     "selfheal_runs",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", _SERIAL, primary_key=True),
     Column("spider", String, nullable=False, index=True),
     Column("time", Float, nullable=False),
     Column("reason", String, nullable=False),
     Column("scope", String, nullable=False),
     Column("is_normal", Boolean, nullable=False),
     Column("shortfall", String, nullable=False),
-    Column("summary", JSON, nullable=False),
-    Column("sample", JSON, nullable=False),
+    Column("summary", Json, nullable=False),
+    Column("sample", Json, nullable=False),
 )

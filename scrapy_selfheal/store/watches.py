@@ -10,13 +10,22 @@ from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from ..detect.probation import InForce
 from ..detect.watch import Watch
+from ..evidence.known import KnownPage
 from . import rows, tables
+from .pruning import prune_knowledge
 
 
-def load(db: Connection, spider: str, with_pages: bool = True) -> list[Watch]:
+def key_of(spider: str, watch: Watch) -> dict[str, str]:
+    return {"spider": spider, "callback": watch.callback, "site": watch.site}
+
+
+def load(db: Connection, spider: str, with_pages: bool = True, like: Watch | None = None) -> list[Watch]:
+    """All of the spider's, or the one for the same callback and site as `like`."""
+    which = key_of(spider, like) if like else {"spider": spider}
+
     def by_watch(table: Table, order: str) -> dict[tuple[str, str], list[rows.Row]]:
         grouped = defaultdict[tuple[str, str], list[rows.Row]](list)
-        for row in db.execute(select(table).filter_by(spider=spider).order_by(table.c[order])).mappings():
+        for row in db.execute(select(table).filter_by(**which).order_by(table.c[order])).mappings():
             grouped[row["callback"], row["site"]].append(row)
         return grouped
 
@@ -27,22 +36,34 @@ def load(db: Connection, spider: str, with_pages: bool = True) -> list[Watch]:
 
 def save(db: Connection, spider: str, watches: Iterable[Watch]) -> None:
     for watch in watches:
-        key = {"spider": spider, "callback": watch.callback, "site": watch.site}
+        key = key_of(spider, watch)
         db.execute(delete(tables.watches).filter_by(**key))
-        db.execute(delete(tables.known_pages).filter_by(**key, pinned=False))
         db.execute(insert(tables.watches).values(**key, saved=time.time(), data=rows.watch_data(watch)))
-        if pages := [key | rows.page_row(page) for page in watch.known.crawled]:
-            db.execute(insert(tables.known_pages), pages)
+        _save_pages(db, key, watch.known.crawled)
         for entry in watch.in_force:
             save_repair(db, key, entry)
+    prune_knowledge(db, spider)
+
+
+def _save_pages(db: Connection, key: dict[str, str], pages: list[KnownPage]) -> None:
+    """Pages are large and seldom change, so only the difference is written."""
+    table, ours = tables.known_pages, {page.seen for page in pages}
+    stored = db.execute(select(table.c.id, table.c.seen, table.c.pinned).filter_by(**key)).all()
+    if outdated := [row.id for row in stored if row.seen not in ours and not row.pinned]:
+        db.execute(delete(table).where(table.c.id.in_(outdated)))
+    if new := [key | rows.page_row(page) for page in pages if all(page.seen != row.seen for row in stored)]:
+        db.execute(insert(table), new)
 
 
 def save_repair(db: Connection, watch_key: dict[str, str], entry: InForce) -> None:
     """Leaves alone a status that someone else has changed meanwhile."""
     table, row = tables.repairs, rows.repair_row(entry)
-    if entry.stored_status is None:
+    status = db.scalar(select(table.c.status).filter_by(id=entry.id))
+    if status is None:
         db.execute(insert(table).values(**watch_key, **row))
-    elif not db.execute(update(table).filter_by(id=entry.id, status=entry.stored_status).values(**row)).rowcount:
+    elif status == entry.stored_status:
+        db.execute(update(table).filter_by(id=entry.id).values(**row))
+    else:
         return
     entry.stored_status = entry.status
 

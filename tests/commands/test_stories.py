@@ -9,6 +9,8 @@ from shop.server import Reply
 from tests.crawls.test_listings import rows, tiles
 from tests.harness import by_code
 
+pytestmark = pytest.mark.usefixtures("on_each_database")
+
 
 def fixtures_pass(project):
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project.folder, capture_output=True, text=True)

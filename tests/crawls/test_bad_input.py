@@ -37,7 +37,7 @@ def corrupt(path):
 
 def from_a_newer_release(path):
     with closing(sqlite3.connect(path)) as database, database:
-        database.executescript("create table selfheal_schema (version); insert into selfheal_schema values (99)")
+        database.executescript("create table selfheal_schema (version_num); insert into selfheal_schema values (99)")
 
 
 @pytest.mark.parametrize("spoil", [corrupt, from_a_newer_release])

@@ -1,5 +1,8 @@
 """Crawls inside the test's own reactor."""
 
+from contextlib import ExitStack
+from weakref import WeakSet
+
 from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
@@ -7,7 +10,7 @@ from shop import layouts
 from shop.server import serve
 from twisted.internet.defer import Deferred, gatherResults
 
-from scrapy_selfheal.crawl.private import is_unscheduled
+from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, note_scheduled
 from tests.harness import Site, by_code
 from tests.spiders.details import Plain
 
@@ -40,25 +43,50 @@ async def test_two_crawlers_in_one_process_do_not_affect_each_other(site, tmp_pa
 
 
 @deferred_f_from_coro_f
-async def test_scrapy_still_tells_which_downloads_are_unscheduled():
-    answers = {}
+async def test_several_healing_crawlers_in_one_process_keep_to_their_own(tmp_path):
+    looks = [layouts.renamed, layouts.sale, layouts.classic, layouts.sign_in]
+    runner = AsyncCrawlerRunner(QUIET | {"ADDONS": {"scrapy_selfheal.Addon": 400}, "SELFHEAL_DIR": str(tmp_path)})
+    with ExitStack() as stack:
+        crawls, crawlers, collected = [], [], []
+        for look in looks:
+            shop = Site()
+            shop.url = stack.enter_context(serve(shop.answer))
+            shop.show(look, after=30)
+            crawlers.append(crawler := runner.create_crawler(Plain))
+            collected.append(items := Collector())
+            crawler.signals.connect(items.add, signals.item_scraped)
+            crawls.append(Deferred.fromFuture(runner.crawl(crawler, shop=shop.url)))
+        await maybe_deferred_to_future(gatherResults(crawls))
+    assert [by_code(items) == shop.items for items in collected] == [True, True, True, False]
+    assert [crawler.stats.get_value("selfheal/healed", 0) for crawler in crawlers] == [1, 6, 0, 0]
+    assert [crawler.stats.get_value("selfheal/escalated", 0) for crawler in crawlers] == [0, 0, 0, 1]
+
+
+@deferred_f_from_coro_f
+async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen():
+    scheduled, received, answers = WeakSet(), Collector(), {}
 
     class Asks:
-        def __init__(self, crawler):
-            self.crawler = crawler
-
-        from_crawler = classmethod(lambda cls, crawler: cls(crawler))
-
         def process_response(self, request, response):
-            answers[request.url] = is_unscheduled(self.crawler, request)
+            answers[request.url] = request in scheduled
             return response
 
     class Downloads(Spider):
         name = "downloads"
-        start_urls = ["data:,scheduled"]
+
+        async def start(self):
+            note_scheduled(self.crawler, scheduled)
+            self.crawler.signals.connect(self.receive, signals.response_received)
+            yield Request("data:,scheduled")
+
+        def receive(self, response):
+            received.append(response.url)
 
         async def parse(self, response):
             await self.crawler.engine.download_async(Request("data:,awaited"))
+            await fetch(self.crawler, Request("data:,ours"))
+            answers["in flight"] = downloads_in_flight(self.crawler)
 
     await AsyncCrawlerRunner(QUIET | {"DOWNLOADER_MIDDLEWARES": {Asks: 545}}).crawl(Downloads)
-    assert answers == {"data:,scheduled": False, "data:,awaited": True}
+    assert answers == {"data:,scheduled": True, "data:,awaited": False, "data:,ours": False, "in flight": 0}
+    assert received == ["data:,scheduled", "data:,awaited"]

@@ -1,0 +1,78 @@
+"""Keeps a suspect response from its callback until its fate is decided."""
+
+from __future__ import annotations
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from ..detect.diagnosis import Diagnosis
+from ..healing.report import FieldReport
+from .browser import close_the_page
+from .incident import Concern
+from .incidents import Incidents
+from .inspection import Fate, Inspection
+from .keeping import Keeper
+from .monitors import run_tripwire
+
+PASSES = "selfheal_passes"  # in the meta of a request that has been judged, and is only downloaded again
+_MOST_REQUEUES = 3
+
+
+class Holding:
+    def __init__(self, crawler: Crawler, incidents: Incidents, keeper: Keeper) -> None:
+        self._crawler = crawler
+        self._incidents = incidents
+        self._keeper = keeper
+        self.is_on = True
+
+    async def hold(self, page: Inspection, request: Request) -> Fate:
+        self._crawler.stats.inc_value("selfheal/pages_held")
+        lost_its_browser_page = await close_the_page(request)
+        try:
+            fate = await self._decide(page, request)
+        except Exception:
+            if lost_its_browser_page:  # so the response is no use to its callback
+                request.meta[PASSES] = True
+                return Fate.REQUEUE
+            raise
+        if fate is Fate.PASS and lost_its_browser_page:
+            request.meta[PASSES] = page.fate is Fate.PASS or PASSES in request.meta
+            return Fate.REQUEUE
+        return fate
+
+    async def _decide(self, page: Inspection, request: Request) -> Fate:
+        while (page.signs or page.is_challenge) and self.is_on:
+            if not self._crawler.engine.running:
+                return Fate.REQUEUE
+            if page.is_challenge and page.watch.site in self._incidents.blocked_sites:
+                page.fate = Fate.DROP
+            else:
+                await self._wait(page, request)
+            if page.fate in (Fate.REQUEUE, Fate.DROP):
+                return self._turn_back(page, request)
+            page.check()
+        return Fate.PASS
+
+    async def _wait(self, page: Inspection, request: Request) -> None:
+        released = self._incidents.hold(page, request)
+        if self._incidents.has_waiting_pages:
+            try:
+                run_tripwire(self._crawler)
+            finally:
+                self._incidents.start()  # in case the user's own Tripwire has no PauseForHealing
+        await released.wait()
+
+    def _turn_back(self, page: Inspection, request: Request) -> Fate:
+        """For a challenge page."""
+        watch, requeues = page.watch, request.meta.get("selfheal_requeued", 0)
+        if page.fate is Fate.REQUEUE and requeues >= _MOST_REQUEUES:
+            page.fate = Fate.DROP
+            if watch.site not in self._incidents.blocked_sites:
+                self._incidents.blocked_sites.add(watch.site)
+                broken = FieldReport("the pages", Diagnosis.BLOCKED, "a page was a challenge page on every try")
+                self._incidents.raise_concern(watch, request, Concern(reports=[broken]))
+        if page.fate is Fate.DROP and watch.open_incident:
+            self._keeper.keep(watch, watch.open_incident, page.trip, None)
+        self._crawler.stats.inc_value("selfheal/pages_blocked")
+        request.meta.update(dont_cache=True, selfheal_requeued=requeues + 1)
+        return page.fate

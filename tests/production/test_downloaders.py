@@ -1,0 +1,81 @@
+"""Refetches go the way of the spider's own requests: through its browser, its proxy or Zyte API."""
+
+import base64
+import json
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+from shop import layouts
+from shop.server import Reply, serve
+
+from tests.servers import program
+
+ALONE = {"scrapy_selfheal.Addon": 400}
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+def drawn_by_script(look):
+    return lambda plant: (
+        f"<meta charset=utf-8><body><script>document.body.innerHTML = {json.dumps(look(plant))}</script>"
+    )
+
+
+@pytest.mark.parametrize("keeps_pages", [False, True], ids=["plain", "include_page"])
+def test_refetched_pages_are_rendered_and_no_browser_page_leaks(project, site, keeps_pages):
+    site.plants = 16
+    sold_out = site.plant(15).code  # the scheduler sends it first
+    layout = lambda plant: layouts.renamed if site.served > 8 else layouts.classic  # noqa: E731
+    site.show(drawn_by_script(lambda p: (layouts.sold_out if p.code == sold_out else layout(p))(p)))
+    run = project.crawl(
+        "rendered",
+        ADDONS=ALONE,
+        KEEPS_PAGES=keeps_pages,
+        CONCURRENT_REQUESTS=2,  # so two held requests can have every page that the browser may open
+        SELFHEAL_DEADLINE=40,
+        DOWNLOAD_HANDLERS={"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
+        PLAYWRIGHT_LAUNCH_OPTIONS={"executable_path": program("chromium"), "args": OFFLINE},
+    )
+    assert run.items == [item | {"price": None} if item["code"] == sold_out else item for item in site.items]
+    assert (run.outcome, run.stats["callbacks"]) == ("healed", site.plants)
+    assert run.stats["playwright/page_count"] == run.stats["closed_pages"] > site.plants
+
+
+def passed_on(site, url):
+    return site.answer(SimpleNamespace(path=urlsplit(url).path, command="GET", headers={}))
+
+
+def test_refetches_keep_the_proxy_and_its_password(project, site):
+    def proxy(request):
+        passwords.append(base64.b64decode(request.headers.get("Proxy-Authorization", "")[6:]))
+        return passed_on(site, request.path)
+
+    passwords = []
+    site.show(layouts.renamed, after=30)
+    with serve(proxy) as url:
+        run = project.crawl("with_meta", META={"proxy": url.replace("//", "//me:secret@")})
+    assert (run.items, run.outcome) == (site.items, "healed")
+    assert passwords == [b"me:secret"] * (site.plants + run["refetched"])
+
+
+def test_refetches_keep_the_parameters_for_zyte_api(project, site):
+    def zyte_api(request):
+        asked.append(query := json.loads(request.body))
+        answer = {"url": query["url"], "statusCode": 200, "browserHtml": passed_on(site, query["url"]).body}
+        return Reply(json.dumps(answer), headers={"Content-Type": "application/json"})
+
+    asked = []
+    site.show(layouts.renamed, after=30)
+    with serve(zyte_api) as url:
+        run = project.crawl(
+            "with_meta",
+            ADDONS=ALONE | {"scrapy_zyte_api.Addon": 500},
+            ZYTE_API_KEY="dummy",
+            ZYTE_API_URL=f"{url}/",
+            ZYTE_API_TRANSPARENT_MODE=False,
+            META={"zyte_api_automap": {"browserHtml": True, "geolocation": "IE"}},
+        )
+    assert (run.items, run.outcome) == (site.items, "healed")
+    assert [(query["browserHtml"], query["geolocation"]) for query in asked] == [(True, "IE")] * (
+        site.plants + run["refetched"]
+    )

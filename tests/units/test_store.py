@@ -1,0 +1,127 @@
+"""Each test runs on SQLite and on PostgreSQL."""
+
+import math
+import random
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import inspect, text
+
+from scrapy_selfheal.detect.census import Summary
+from scrapy_selfheal.detect.watch import Watch
+from scrapy_selfheal.evidence.known import Address, KnownPage, KnownPages
+from scrapy_selfheal.healing.report import Report
+from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, runs, tables, watches
+from scrapy_selfheal.store.database import Store, StoreError
+
+KEY = {"spider": "s", "callback": "parse", "site": "shop.test"}
+LATER_MIGRATION = """
+from alembic import op
+from sqlalchemy import Column, String
+revision, down_revision = "{next}", "{now}"
+def upgrade():
+    op.add_column("selfheal_watches", Column("note", String))
+    {more}
+"""
+
+
+@pytest.fixture
+def store(tmp_path, database):
+    return Store(tmp_path, database)
+
+
+def known(number, size=10, **more):
+    markup = random.Random(number).randbytes(size)
+    return KnownPage(Address(f"http://shop.test/{number}"), {}, time.time() + number, markup, **more)
+
+
+def test_the_migrations_give_the_tables(store):
+    with store.transaction() as db:
+        tables.metadata.drop_all(db)
+        migrations.migrate(db)
+        context = MigrationContext.configure(db, opts={"version_table": tables.schema.name})
+        assert context.get_current_revision() == str(tables.SCHEMA_VERSION)
+        assert compare_metadata(context, tables.metadata) == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_older_store_is_migrated_whole_or_not_at_all(store, tmp_path, monkeypatch, fails):
+    with store.transaction() as db:
+        golden.put(db, "s", "parse", "shop.test", known(1, pinned=True))
+    now = tables.SCHEMA_VERSION
+    with monkeypatch.context() as later:
+        later.setattr(migrations, "FOLDER", shutil.copytree(migrations.FOLDER, tmp_path / "scripts"))
+        later.setattr(tables, "SCHEMA_VERSION", now + 1)
+        script = LATER_MIGRATION.format(now=now, next=now + 1, more="op.execute('nonsense')" * fails)
+        (tmp_path / "scripts/versions/later.py").write_text(script)
+        if fails:
+            with pytest.raises(StoreError), store.transaction(write=False):
+                pass
+            later.undo()
+        with store.transaction(write=False) as db:
+            assert ("note" in [column["name"] for column in inspect(db).get_columns(tables.watches.name)]) != fails
+            assert [entry.page.markup for entry in golden.load(db, "s")] == [known(1).markup]
+    if not fails:
+        with pytest.raises(StoreError, match="a newer release wrote it"), store.transaction():
+            pass
+
+
+def test_odd_values_come_back_as_they_were(store):
+    item = {"nul": "a\0b", "half a pair": "\ud83d", "endless": math.inf, "large": 10**30}
+    with store.transaction() as db:
+        watches.save(db, "s", [Watch("parse", "shop.test", known=KnownPages([known(1, items=[item])]))])
+        assert golden.load(db, "s")[0].page.items == [item]
+
+
+def test_of_workers_that_start_together_one_gets_the_lease(store, monkeypatch):
+    def take(holder):
+        with store.transaction(wait=30) as db:
+            return leases.take(db, KEY, str(holder))
+
+    with ThreadPoolExecutor(8) as threads:
+        taken = list(threads.map(take, range(8)))
+    assert sum(taken) == 1
+    assert take(taken.index(True)), "its holder can renew it"
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + leases.SECONDS + 1)
+    assert take("another")
+
+
+def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
+    noise = random.Random(0).randbytes(100_000).hex()
+    with store.transaction() as db:
+        golden.put(db, "s", "parse", "first.test", known(0, pinned=True))
+    for turn in range(12):
+        sites = [
+            Watch("parse", f"{turn}-{n}.test", known=KnownPages([known(p, 60_000) for p in range(12)]))
+            for n in range(5)
+        ]
+        for watch in sites:
+            watch.markup.names = {noise}
+        pages = [
+            kept.KeptPage(
+                f"i{turn}", "parse", known(n).address, {"meta": noise[:9000]}, known(n, 20_000).markup, "html"
+            )
+            for n in range(100)
+        ]
+        with store.transaction() as db:
+            watches.save(db, "s", sites)
+            kept.save(db, "s", pages)
+            for _ in range(4):
+                incidents.save(db, report := Report("s", "parse", "", time.time(), [], [], [noise]), "open")
+                case = {"id": report.id, "spider": "s", "time": report.time, "data": known(turn, 1_000_000).markup}
+                db.execute(tables.cases.insert().values(case))
+                runs.save(db, runs.Run("s", 0, "finished", "", True, "", replace(Summary(), identity=noise)))
+    with store.transaction(write=False) as db:
+        stored = {watch.site: len(watch.known) for watch in watches.load(db, "s")}
+        assert stored["first.test"] == 1
+        assert min(stored.values()) >= 1, "no watch loses every page to another"
+        assert incidents.get(db, report.id)
+        assert len(kept.load(db, "i11")) == 100
+        sizes = [f"coalesce(sum(pg_column_size(t.*)), 0) from {name} t" for name in tables.metadata.tables]
+        size = store.path.stat().st_size if store.path else sum(db.scalar(text(f"select {s}")) for s in sizes)
+    assert 20e6 < size < 50e6
