@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
+from twisted.python.failure import Failure
 
 from ..detect.watch import Watch
 from .fleet import Fleet
@@ -108,7 +110,7 @@ class Incidents:
 
     async def _supervise(self, incident: Incident) -> None:
         """Returns when the work ends, the crawl is stopped or the time is up."""
-        engine, over, errors = self._crawler.engine, Event(), []
+        engine, over, errors = self._crawler.engine, Event(), list[Any]()
 
         def poll() -> None:
             try:
@@ -119,10 +121,14 @@ class Incidents:
                 incident.stopped = True
                 over.set()
 
+        def note_failure(failure: Failure) -> None:
+            if not incident.stopped:  # or it is only the cancellation
+                errors.append(failure.value)
+
         timer = create_looping_call(poll)
         timer.start(_POLL, now=False)
         work = deferred_from_coro(self._work(incident))
-        work.addErrback(lambda failure: None if incident.stopped else errors.append(failure.value))
+        work.addErrback(note_failure)
         work.addCallback(lambda _: over.set())
         await over.wait()
         if timer.running:

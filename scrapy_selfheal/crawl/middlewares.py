@@ -8,7 +8,6 @@ from typing import Any, Self
 from itemadapter import ItemAdapter, is_item
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.stats import DownloaderStats
 from scrapy.exceptions import DropItem, IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
@@ -18,7 +17,6 @@ from .browser import PAGE
 from .healer import Healer, required_of
 from .inspection import Fate
 from .pages import callback_of
-from .refetch import REFETCH
 
 
 class _Component:
@@ -50,19 +48,6 @@ class HoldMiddleware(_Component):
             return outcome
         request.meta.pop(PAGE, None)  # closed by now
         return request.replace(dont_filter=True)
-
-
-class StatsOfTheSpider(DownloaderStats):
-    """Leaves our downloads out of the `downloader/` stats, which the user's monitors read."""
-
-    def process_request(self, request: Request) -> Request | Response | None:  # type: ignore[override]
-        return None if REFETCH in request.meta else super().process_request(request)
-
-    def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
-        return response if REFETCH in request.meta else super().process_response(request, response)
-
-    def process_exception(self, request: Request, exception: Exception) -> Request | Response | None:  # type: ignore[override]
-        return None if REFETCH in request.meta else super().process_exception(request, exception)
 
 
 class WatchMiddleware(_Component):

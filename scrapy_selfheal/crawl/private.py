@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakSet
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.stats import DownloaderStats
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.http import Response
+from scrapy.statscollectors import StatsCollector
 from scrapy.utils.defer import maybe_deferred_to_future
 from spidermon.contrib.scrapy.extensions import Spidermon
+
+_fetching: ContextVar[list[Request] | None] = ContextVar("selfheal_fetching", default=None)
 
 
 def note_scheduled(crawler: Crawler, requests: WeakSet[Request]) -> None:
@@ -29,9 +34,34 @@ def note_scheduled(crawler: Crawler, requests: WeakSet[Request]) -> None:
     scheduler.next_request = next_request
 
 
+class _StatsOfTheSpider:
+    """Stands in for the stats of Scrapy's middleware, or of a subclass of it, and leaves our downloads out."""
+
+    def __init__(self, stats: StatsCollector) -> None:
+        self._stats = stats
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stats, name)
+
+    def inc_value(self, *args: Any, **kwargs: Any) -> None:
+        if not _fetching.get():
+            self._stats.inc_value(*args, **kwargs)
+
+
 async def fetch(crawler: Crawler, request: Request) -> Response | Request:
-    """As the engine downloads, but with no `response_received` signal for limits and stats to count."""
-    return await maybe_deferred_to_future(crawler.engine.downloader.fetch(request))
+    """As the engine downloads, but with no `response_received` signal and no stats for limits and monitors to count."""
+    counter: Any = crawler.get_downloader_middleware(DownloaderStats)
+    if counter and not isinstance(counter.stats, _StatsOfTheSpider):
+        counter.stats = _StatsOfTheSpider(counter.stats)
+    token = _fetching.set(ours := [request])
+    try:
+        download = crawler.engine.downloader.fetch(request)
+    finally:
+        _fetching.reset(token)
+    try:
+        return await maybe_deferred_to_future(download)
+    finally:
+        ours.clear()  # tasks that it started have inherited the list
 
 
 def download_delay(crawler: Crawler, request: Request) -> float:

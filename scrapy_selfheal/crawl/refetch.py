@@ -18,7 +18,6 @@ from .pages import page_of
 from .private import download_delay, fetch, waits_out_a_delay
 from .settings import Options
 
-REFETCH = "selfheal_refetch"  # in the meta of each
 _OF_ONE_DOWNLOAD = ("redirect_", "retry_times", "download_latency", "_", "handle_httpstatus", "selfheal_")
 _OF_ONE_REQUEST = ("Content-Type", "Content-Length", "If-None-Match", "If-Modified-Since", "Range")
 _CREDENTIALS = ("Authorization", "Cookie")
@@ -79,7 +78,7 @@ class Refetcher:
 
     def _request(self, address: Address, like: Request, exploring: bool) -> Request:
         meta = {name: value for name, value in like.meta.items() if not str(name).startswith(_OF_ONE_DOWNLOAD)}
-        meta = _copied(without_the_page(meta)) | {REFETCH: True, "dont_cache": True, "dont_retry": True}
+        meta = _copied(without_the_page(meta)) | {"dont_cache": True, "dont_retry": True}
         # One page that hangs must leave time to ask others.
         patience = max(self._options.deadline / 6, like.meta.get("download_latency", 0) * 5)
         meta["download_timeout"] = min(meta.get("download_timeout") or patience, patience)

@@ -19,6 +19,7 @@ from ..healing.secrets import Secrets
 from ..healing.snapshot import Pair, Snapshot
 from ..queries.page import Document
 from ..store import golden, incidents
+from ..store import watches as stored_watches
 from ..store.cases import Case
 from .check import Checked, NothingKnown, judged
 from .errand import Errand
@@ -58,13 +59,15 @@ async def heal(errand: Errand, progress: Progress, dry_run: bool) -> Healed:
     # Beside a field that can't be healed, the others are kept as long as no value is wrong.
     result.kept = result.confirmation.passed or (is_partial and all(v.passed for v in result.confirmation.verdicts[2:]))
     if result.kept:
-        memory.save(watches)
-        for watch in watches:
-            for known in (page for page in watch.known if page.pinned):
-                memory.storage.use(golden.put, memory.spider_name, watch.callback, watch.site, known)
-        memory.storage.use(incidents.close_earlier, memory.spider_name, began, {(w.callback, w.site) for w in watches})
-        for report in result.reports:
-            memory.storage.use(incidents.save, report, "open" if report.escalated else "healed", cases[report.id])
+        with errand.options.store.transaction() as db:
+            spider = memory.spider_name
+            stored_watches.save(db, spider, watches)
+            for watch in watches:
+                for known in (page for page in watch.known if page.pinned):
+                    golden.put(db, spider, watch.callback, watch.site, known)
+            incidents.close_earlier(db, spider, began, {(w.callback, w.site) for w in watches})
+            for report in result.reports:
+                incidents.save(db, report, "open" if report.escalated else "healed", cases[report.id])
     return result
 
 

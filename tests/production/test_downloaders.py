@@ -55,7 +55,8 @@ def test_refetches_keep_the_proxy_and_its_password(project, site):
     with serve(proxy) as url:
         run = project.crawl("with_meta", META={"proxy": url.replace("//", "//me:secret@")})
     assert (run.items, run.outcome) == (site.items, "healed")
-    assert passwords == [b"me:secret"] * (site.plants + run["refetched"])
+    assert passwords == [b"me:secret"] * site.served
+    assert site.served > site.plants
 
 
 def test_refetches_keep_the_parameters_for_zyte_api(project, site):
@@ -76,6 +77,5 @@ def test_refetches_keep_the_parameters_for_zyte_api(project, site):
             META={"zyte_api_automap": {"browserHtml": True, "geolocation": "IE"}},
         )
     assert (run.items, run.outcome) == (site.items, "healed")
-    assert [(query["browserHtml"], query["geolocation"]) for query in asked] == [(True, "IE")] * (
-        site.plants + run["refetched"]
-    )
+    assert [(query["browserHtml"], query["geolocation"]) for query in asked] == [(True, "IE")] * site.served
+    assert site.served > site.plants

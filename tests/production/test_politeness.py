@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -51,11 +52,13 @@ def test_the_users_limits_still_end_a_crawl_that_has_paused(project, site):
 )
 def test_a_delay_is_obeyed_and_few_pages_are_asked_for(project, site, slow):
     site.plants = 20
-    site.show(layouts.renamed, after=6)
+    site.show(
+        lambda plant: (layouts.renamed if site.served > 6 else layouts.classic)(replace(plant, latin_name="Rosa"))
+    )
     exact = {"RANDOMIZE_DOWNLOAD_DELAY": False, "AUTOTHROTTLE_MAX_DELAY": 0.2}
     run = project.crawl("plain", SELFHEAL_DEADLINE=2, **slow, **exact)  # the queue alone takes longer than that
-    assert (run.items, run.outcome) == (site.items, "healed")
-    assert repeated(site) <= 2
+    assert (run.items, run.outcome) == ([item | {"latin_name": "Rosa"} for item in site.items], "healed")
+    assert repeated(site) == 2
     assert sum(later - earlier < 0.1 for earlier, later in pairwise(site.times)) <= 1  # a busy server may be late once
 
 

@@ -61,7 +61,7 @@ def test_no_credential_leaves_the_crawl(project, site, api):
     commands += [("golden", "export", "all_secrets", "out/rows.csv"), ("patch", "all_secrets", "--write")]
     told = {" ".join(words): (done := project.command(*words)).stdout + done.stderr for words in commands}
     files = [*project.folder.glob("out/**/*.*"), *project.folder.glob("fixtures/**/*.*"), *project.data.glob("*/*.md")]
-    told |= {str(file): file.read_text() for file in files}
+    told |= {str(file): file.read_text() for file in files if file.is_file()}
     told |= {"log": "\n".join(run.own_log), "notified": json.dumps(run.events), "model": json.dumps(api.requests)}
     assert {place: found for place, text in told.items() if (found := markers_in(text))} == {}
     assert markers_in(" ".join(everything_in(project.data / "selfheal.db"))) == NEEDED_TO_REFETCH

@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 import scrapy
+from nursery.spiders import PlantsSpider
 
 from tests.spiders.details import Plain, WithSecrets
 
@@ -25,6 +26,7 @@ class WithMeta(Plain):
 
 class AllSecrets(WithMeta, WithSecrets):
     name = "all_secrets"
+    parse_plant = PlantsSpider.parse_plant  # so that `patch` edits the test's copy of the project
 
     def parse(self, response):
         for request in super().parse(response):

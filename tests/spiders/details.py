@@ -8,7 +8,7 @@ from web_poet import Returns, handle_urls
 
 
 def read_plant(response):
-    price = response.css("span.price::text, span.plant__cost::text").get()
+    price = response.css("span.price::text").get()
     return {
         "name": response.css("article.plant h1::text").get(),
         "latin_name": response.css("i.latin::text").get(),
