@@ -10,7 +10,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from demo import copy_project
+from scrapy.settings import default_settings
 from shop import layouts
 from shop.plants import make_plant
 from shop.server import Reply, Shop
@@ -72,6 +74,10 @@ class Site:
     @property
     def items(self):
         return by_code(make_plant(number).as_item() for number in range(self.plants))
+
+
+def needs_the_setting(name):
+    return pytest.mark.skipif(not hasattr(default_settings, name), reason=f"this Scrapy has no {name}")
 
 
 def by_code(items):

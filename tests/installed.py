@@ -8,8 +8,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1] / "example_project")
-os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+sys.path.insert(0, str(Path(__file__).parents[1] / "example_project"))
 
 from shop.plants import make_plant
 from shop.server import Shop, serve
@@ -28,6 +27,7 @@ class Prices(scrapy.Spider):
 
 
 def main():
+    os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     assert "site-packages" in find_spec("scrapy_selfheal").origin
     with tempfile.TemporaryDirectory() as folder, serve(Shop("sale", 30, PLANTS).answer) as url:
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass, field
 
 from scrapy import Request
@@ -14,6 +14,7 @@ from ..healing.bridge import Bridge
 from ..healing.journal import Journal
 from ..healing.report import FieldReport, Report, new_id
 from ..healing.secrets import Secrets
+from ..queries.query import Chain
 from ..store.cases import Case
 from .credentials import secrets_in
 from .inspection import Inspection
@@ -69,6 +70,7 @@ class Incident:
         self.started = time.monotonic()
         self.deadline = self.started + means.options.deadline
         self.stopped = False
+        self.only: Set[Chain] | None = None  # pages that are suspect for other queries wait for the next incident
         self.journal = Journal()
         self.settlement = Settlement(watch, self.id, means.options.mode == "approve")
         self.open_bridge: Bridge | None = None  # while it waits for help
@@ -104,7 +106,8 @@ class Incident:
         )
 
     def suspects(self) -> list[Inspection]:
-        return [page for page in self.held if not page.is_challenge]
+        pages = [page for page in self.held if not page.is_challenge]
+        return pages if self.only is None else [page for page in pages if page.signs.keys() <= self.only]
 
     def signs(self) -> Signs:
         lapsed = set(self.concern.fields)

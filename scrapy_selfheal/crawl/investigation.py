@@ -49,6 +49,8 @@ class Investigation:
         await gathering.gather()
         if gathering.shows_a_change:
             await means.wait_for_stragglers()
+        else:  # a page that came meanwhile may be newer than the evidence, and the first of a redesign
+            self._incident.only = signs.keys()
         gathering.take_held_pages()
         healthy = [Document(page) for page in means.ring.of(self._watch)]  # parsed only if they are read
         while True:

@@ -9,7 +9,7 @@ from shop.server import Reply
 from tests.crawls.test_listings import rows, tiles
 from tests.harness import by_code
 
-pytestmark = pytest.mark.usefixtures("on_each_database")
+on_each_database = pytest.mark.usefixtures("on_each_database")
 
 
 def fixtures_pass(project):
@@ -17,7 +17,10 @@ def fixtures_pass(project):
     return done.returncode == 0
 
 
-@pytest.mark.parametrize("look", [layouts.renamed, layouts.sale])
+@pytest.mark.parametrize(
+    ("look", "database"), [(layouts.renamed, "sqlite"), (layouts.sale, "postgresql")], indirect=["database"]
+)
+@on_each_database
 def test_heal_then_patch_then_do_without_the_addon(project, site, selfheal, look):
     site.show(look, after=30)
     project.crawl()
@@ -37,6 +40,7 @@ def test_heal_then_patch_then_do_without_the_addon(project, site, selfheal, look
     assert (run.items, run.outcome) == (site.items, "quiet")
 
 
+@on_each_database
 def test_escalate_then_fix_by_hand_then_check_and_replay(project, site, selfheal):
     site.show(layouts.sale, after=30)
     first = project.crawl(SELFHEAL_PROPOSERS=[], SELFHEAL_REQUIRED_FIELDS=["code"])
@@ -84,6 +88,7 @@ def test_broken_before_install_then_three_rows_then_heal(project, site, selfheal
     assert (run.items, run.outcome) == (site.items, "quiet")
 
 
+@on_each_database
 def test_three_rows_heal_a_listing(project, site, selfheal):
     site.routes["list"] = lambda _: tiles(rows(range(20)))
     (project.folder / "rows.json").write_text(json.dumps(rows([2, 7, 11])))

@@ -1,9 +1,14 @@
 import re
 import shutil
 import stat
+import threading
+import time
+from dataclasses import replace
 
 import pytest
 from shop import layouts
+
+from tests.harness import needs_the_setting
 
 
 @pytest.mark.parametrize("layout", ["renamed", "sale", "table", "continental", "structured"])
@@ -115,7 +120,7 @@ def test_a_sold_out_run_is_released_as_it_is(project, site):
     "settings",
     [
         {"TWISTED_REACTOR": "twisted.internet.selectreactor.SelectReactor", "FORCE_CRAWLER_PROCESS": True},
-        {"TWISTED_REACTOR_ENABLED": False},
+        pytest.param({"TWISTED_REACTOR_ENABLED": False}, marks=needs_the_setting("TWISTED_REACTOR_ENABLED")),
     ],
     ids=["another reactor", "no reactor"],
 )
@@ -123,4 +128,24 @@ def test_it_heals_under_any_reactor(project, site, settings):
     site.show(layouts.sale, after=30)
     run = project.crawl("plain", ADDONS={"scrapy_selfheal.Addon": 400}, **settings)
     assert run.items == site.items
+    assert run.outcome == "healed"
+
+
+def test_a_redesign_that_begins_while_a_gap_is_looked_into_is_not_excused_with_it(project, site):
+    def plant(request):
+        paths = [path for _, path, _ in site.requests]
+        if paths.count(request.path) > 1 and not changed.is_set():
+            changed.set()
+            time.sleep(0.3)  # so this one, in the old layout, arrives after one in the new
+            look = layouts.classic
+        elif request.number == 7:
+            changed.wait(30)
+            look = layouts.renamed
+        else:
+            look = layouts.renamed if changed.is_set() else layouts.classic
+        return look(replace(site.plant(request.number), latin_name=None if request.number == 8 else "Rosa"))
+
+    site.plants, site.routes["plant"], changed = 20, plant, threading.Event()
+    run = project.crawl("plain", CONCURRENT_REQUESTS=2)
+    assert [item["price"] for item in run.items] == [item["price"] for item in site.items]
     assert run.outcome == "healed"

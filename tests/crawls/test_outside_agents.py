@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mcp
 from shop import layouts
 
-from tests.harness import wait_until
+from tests.harness import needs_the_setting, wait_until
 from tests.messages_api import css, looks_up_each_field
 
 NO_PROPOSER = {"SELFHEAL_PROPOSERS": []}
@@ -75,6 +75,7 @@ def test_a_wait_that_nobody_answers_ends_in_an_escalation(project, site):
     assert "no repair came within 0.3 s" in project.escalation()
 
 
+@needs_the_setting("REMOTE_CONTROL_ENABLED")
 def test_remote_control_reaches_the_bridge(project, site, tmp_path):
     site.show(layouts.renamed, after=30)
     remote = {"REMOTE_CONTROL_ENABLED": True, "REMOTE_CONTROL_JOBS_DIR": str(tmp_path / "jobs")}

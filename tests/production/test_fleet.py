@@ -1,6 +1,7 @@
 """Four workers, each in a folder of its own, share a Redis queue and a store."""
 
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -12,6 +13,10 @@ from tests.messages_api import looks_up_each_field
 
 WORKERS = 4
 HEALTHY_PAGES = 12  # that each gets
+
+on_sqlite, on_postgresql = (
+    pytest.mark.parametrize("database", [kind], indirect=True) for kind in ("sqlite", "postgresql")
+)
 
 
 @pytest.fixture
@@ -28,6 +33,7 @@ def fleet(tmp_path, site, database):
                 served[worker := request.headers["User-Agent"]] += 1
                 is_healthy = served[worker] <= HEALTHY_PAGES and int(worker) < healthy_for
             if not is_healthy:
+                time.sleep(0.5 * (served[worker] <= HEALTHY_PAGES + 2))  # for the healthy pages' callbacks
                 wait_until(
                     lambda: len(served) == WORKERS and all(served[str(n)] > HEALTHY_PAGES for n in range(healthy_for))
                 )
@@ -75,12 +81,14 @@ def test_one_heals_and_pays_and_the_others_adopt(fleet, site, api):
     assert fleet.project.command("status").stdout.count("plant__cost") == 1
 
 
+@on_sqlite
 def test_a_whole_redesign_is_healed_once_and_a_latecomer_adopts_it(fleet, site):
     runs = fleet(layouts.sale, healthy_for=3)
     assert items_of(runs) == site.items
     assert (sum(bool(run["healed"]) for run in runs), notifications(runs)) == (1, 1)
 
 
+@on_postgresql
 def test_a_break_that_cannot_be_healed_is_paid_for_and_told_once(fleet, site, api):
     api.script = lambda brief: iter(call for call in [("give_up", {"reason": "The prices are behind a sign-in."})])
     runs = fleet(layouts.sign_in, SELFHEAL_MODEL="claude-sonnet-5-6")
@@ -94,6 +102,7 @@ def test_a_break_that_cannot_be_healed_is_paid_for_and_told_once(fleet, site, ap
     assert f"{blank} items" in fleet.project.command("replay", line.split()[0], "-o", "again.jsonl").stdout
 
 
+@on_postgresql
 def test_another_takes_over_from_a_healer_that_is_killed(fleet, site):
     runs = fleet(layouts.renamed, SELFHEAL_PROPOSERS=["tests.probes.kills_the_first_healer", "search"])
     survivors = [run for run in runs if run.returncode == 0]

@@ -2,6 +2,7 @@ import dataclasses
 import re
 
 from scrapy.settings import Settings
+from scrapy.utils.misc import load_object
 
 from scrapy_selfheal.crawl.settings import Options
 from tests.harness import ROOT
@@ -15,13 +16,14 @@ def test_the_reference_has_each_setting_and_no_other():
 
 
 def test_the_settings_in_examples_are_valid():
-    examples = [
-        code for text in PAGES.values() for code in re.findall(r"```python\n(SELFHEAL_.*?)```", text, re.DOTALL)
-    ]
+    blocks = (code for text in PAGES.values() for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    examples = [code for code in blocks if re.search(r"(?m)^SELFHEAL_", code)]
     assert examples
     for code in examples:
         exec(code, {}, names := {})
-        assert Options.read(Settings(names)) != Options()
+        assert (options := Options.read(Settings(names))) != Options()
+        for path in (*options.actions, *(names[name] for name in ("SCHEDULER", "DUPEFILTER_CLASS") if name in names)):
+            assert callable(load_object(path))
 
 
 def test_links_lead_somewhere():
