@@ -80,7 +80,7 @@ class Refetcher:
         meta = {name: value for name, value in like.meta.items() if not str(name).startswith(_OF_ONE_DOWNLOAD)}
         meta = _copied(without_the_page(meta)) | {"dont_cache": True, "dont_retry": True}
         # One page that hangs must leave time to ask others.
-        patience = max(self._options.deadline / 6, like.meta.get("download_latency", 0) * 5)
+        patience = max(self._options.deadline / 6, like.meta.get("download_latency", 0) * 5, 1)
         meta["download_timeout"] = min(meta.get("download_timeout") or patience, patience)
         if exploring:
             meta.pop("allow_offsite", None)

@@ -45,7 +45,8 @@ def main():
     with serve(site.answer) as site.url, tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder), site)
         extensions = {"tests.probes.Recorder": 9000, "tests.probes.MemoryGauge": 1}
-        process = project.start("plain", SELFHEAL_MODE=options.mode, EXTENSIONS=extensions)
+        unfiltered = "scrapy.dupefilters.BaseDupeFilter"  # the usual one grows with each request
+        process = project.start("plain", SELFHEAL_MODE=options.mode, EXTENSIONS=extensions, DUPEFILTER_CLASS=unfiltered)
         process.wait()
         run = project.finish(process)
         store = sum(file.stat().st_size for file in project.data.glob("*.db"))

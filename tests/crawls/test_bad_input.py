@@ -83,7 +83,7 @@ def test_ctrl_c_during_a_heal_requeues_the_held_pages(project, site):
         ("scrapy_selfheal.queries.visit.Visit", "answer", 15),
         ("scrapy_selfheal.queries.visit.Visit", "locate", 15),
         ("scrapy_selfheal.queries.visit.Visit", "lend_tree", 15),
-        ("scrapy_selfheal.store.watches", "load", 1),
+        ("scrapy_selfheal.crawl.storage.Storage", "open", 1),
         ("scrapy_selfheal.store.watches", "save", 1),
         ("scrapy_selfheal.crawl.gathering.Gathering", "gather", 1),
         ("scrapy_selfheal.crawl.reporting.Reporter", "tell", 1),

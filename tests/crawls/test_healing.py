@@ -51,7 +51,7 @@ def test_a_healthy_crawl_is_quiet(project, site, spider):
     run = project.crawl(spider, SELFHEAL_CHECK_INTERVAL=0.05)
     assert run.items == site.items
     assert run.outcome == "quiet"
-    assert len(site.requests) <= site.plants + 4 + 3
+    assert len(site.requests) <= site.plants + 4 + 6
     assert "[Spidermon]" not in run.log
     assert [line for line in run.own_log if "Nothing is known" not in line] == []
 

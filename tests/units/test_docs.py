@@ -21,7 +21,8 @@ def test_the_settings_in_examples_are_valid():
     assert examples
     for code in examples:
         exec(code, {}, names := {})
-        assert (options := Options.read(Settings(names))) != Options()
+        options = Options.read(Settings(names))
+        assert options != Options()
         for path in (*options.actions, *(names[name] for name in ("SCHEDULER", "DUPEFILTER_CLASS") if name in names)):
             assert callable(load_object(path))
 
