@@ -15,7 +15,7 @@ from . import tables
 FILE_NAME = "selfheal.db"
 LOCK_WAIT = 2.0  # seconds
 _WRITERS_LOCK = 0x5E1F_4EA1
-_POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
+_POSTGRESQL = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "prepare_threshold": None}  # for poolers
 
 
 class StoreError(Exception):
