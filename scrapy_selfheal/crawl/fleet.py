@@ -17,6 +17,7 @@ logger = logging.getLogger("scrapy_selfheal")
 
 _POLL = 0.1
 _LONGEST_POLL = 1
+_WORTH_SAYING = 3  # seconds of waiting
 _RENEW_EVERY = leases.SECONDS / 5
 
 
@@ -66,14 +67,15 @@ class Fleet:
 
     async def _take_the_lease(self, key: dict[str, str], incident: str, longest_wait: float) -> None:
         """Goes on without it if the store is away."""
-        began = time.monotonic()
+        began, has_said = time.monotonic(), False
         try:
             while (is_ours := self._storage.use(leases.take, key, incident)) is False:
-                if not self.is_waiting:
-                    self.is_waiting = True
-                    logger.debug("Another worker is looking into %s; this one waits.", key["callback"])
-                if (waited := time.monotonic() - began) > longest_wait:
+                self.is_waiting, waited = True, time.monotonic() - began
+                if waited > longest_wait:
                     return
+                if waited > _WORTH_SAYING and not has_said:
+                    has_said = True
+                    logger.info("Paused while another worker looks into %s on %s.", key["callback"], key["site"])
                 await sleep(min(_POLL + waited / 10, _LONGEST_POLL))
         finally:
             self.is_waiting = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
 
 from ..detect.diagnosis import Diagnosis
@@ -15,6 +16,8 @@ from .inspection import Fate
 from .investigation import Investigation
 from .moving import Scout
 from .waiting import sleep
+
+logger = logging.getLogger("scrapy_selfheal")
 
 _BLOCK_RETRIES = 4
 
@@ -60,7 +63,9 @@ class Handling:
         address = next(page.address for page in self._incident.held if page.is_challenge)
         tries = _BLOCK_RETRIES if refetcher.may_repeat(address) else 0
         for attempt in range(tries):
-            await sleep(self._means.options.block_backoff * 2**attempt)
+            seconds = self._means.options.block_backoff * 2**attempt
+            logger.info("%s serves a challenge page. Paused for %g s before the next try.", self._watch.site, seconds)
+            await sleep(seconds)
             document = (await refetcher.download(address, self._incident.like)).document
             if document and not is_a_challenge(document):
                 self._set_fate_of_challenges(Fate.REQUEUE)

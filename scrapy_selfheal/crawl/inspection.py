@@ -12,6 +12,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
+from ..detect.fills import is_blank
 from ..detect.implied import implied_queries
 from ..detect.walls import Wall, wall_of
 from ..detect.watch import Signs, Watch
@@ -89,7 +90,8 @@ class Inspection:
         self.signs = {} if self.fate is Fate.PASS else watch.suspect(self.document, self.reading, self.address)
         may_be_a_wall = self.signs or watch.given_up or watch.undecided or self.fate is Fate.PASS or not watch.checked
         is_bare = may_be_a_wall and watch.lacks_most(self.reading.values)
-        self.wall = wall_of(self.document) if is_bare else None
+        is_the_same_again = self.reading.values == watch.challenge_values and not len(watch.known)
+        self.wall = wall_of(self.document) if is_bare or is_the_same_again else None
         if self.wall and not self.is_challenge and watch.lets_a_wall_pass():
             self.signs = {}
 
@@ -149,7 +151,12 @@ class Inspection:
         values = reading.values
         watch.forget_unasked(asked, values)
         is_the_first_look = not self.reading.values and len(pattern_of(values)) * 2 <= len(values) + 1
-        if not self.teaches or watch.lacks_most(values) or (is_the_first_look and wall_of(document)):
+        wall = wall_of(document) if is_the_first_look or not len(watch.known) else None
+        # With no healthy page to compare, a challenge may be what the callback is for. Not if it makes items of one.
+        if wall is Wall.CHALLENGE and values and items and _is_hollow(items[0]) and not len(watch.known):
+            watch.challenge_values = values
+            return
+        if not self.teaches or watch.lacks_most(values) or (is_the_first_look and wall):
             return
         watch.learn(reading, values.keys() - self.reading.values.keys())
         if watch.is_settled and (pattern_of(values) or (items and not values)):
@@ -166,3 +173,7 @@ class Inspection:
         known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), values, now)
         context = for_keeping(self.trip.context, self.trip.headers) | {"links": sorted(self.callbacks_linked)}
         return replace(known, items=secrets.remove_in(self._items), context=secrets.remove_in(context))
+
+
+def _is_hollow(item: Mapping[str, Any]) -> bool:
+    return sum(map(is_blank, item.values())) * 2 >= len(item)

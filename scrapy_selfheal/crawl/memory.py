@@ -36,6 +36,7 @@ class Memory:
         self._options = options
         self.storage = Storage(options)
         self.is_shared = bool(options.database_url) or shares_its_queue(crawler.settings)
+        self._shared: dict[Watch, int] = {}  # how many known pages each had
         self._saved_at: dict[Watch, int] = {}  # how many pages each had seen
         self._stored: dict[tuple[str, str], Watch] = {}
         self._ready: dict[Watch, Event] = {}
@@ -99,6 +100,13 @@ class Memory:
             watch.learn_from(stored)
             return stored
         return None
+
+    def share_early(self, watch: Watch) -> None:
+        """At its first, third and seventh known page, for a worker whose own first pages are broken."""
+        if self.is_shared and len(watch.known) > 2 * self._shared.get(watch, 0):
+            self.learn_from_others(watch)
+            self._shared[watch] = len(watch.known)
+            self.save([watch])
 
     def help_the_latecomers(self) -> None:
         """A worker that has only ever seen a callback's pages broken can't tell that they are."""

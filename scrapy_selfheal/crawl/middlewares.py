@@ -79,6 +79,8 @@ class WatchMiddleware(_Component):
             del healer.inspections[request]
             try:
                 page.finish()
+                if visit and visit.recording:
+                    healer.memory.share_early(page.watch)
             except Exception:
                 healer.fault()
 

@@ -60,6 +60,8 @@ class Watch:
         self.undecided: set[Chain] = set()  # missed once with no evidence to ask; the run decides
         self.proved_wrong: set[Chain] = set()
         self.given_up_fields: set[str] = set()
+        self.repaired_elsewhere: set[Chain] = set()  # by another worker, so one miss is enough to ask
+        self.challenge_values: Values | None = None  # of a challenge page that it made a hollow item of
         self.has_two_layouts = False
         self.explained_fields: set[str] = set()  # whose gaps the known pages were asked about
         self.was_verified = False  # known pages still gave their values, when asked
@@ -138,6 +140,7 @@ class Watch:
             self.known.forget_the_crawled()
         for page in other.known.crawled if lacking or len(self.known) < _ENOUGH_KNOWN else ():
             self.known.offer(page)
+        self.repaired_elsewhere = other.repairs.keys() - self.repairs.keys()
         self.queries = other.queries | self.queries
         self.markup.names |= other.markup.names
         self.refresh()
@@ -202,6 +205,8 @@ class Watch:
                     sign = Sign.SHRUNK
             elif chain in self.undecided:
                 continue
+            elif chain in self.repaired_elsewhere and chain not in self.repairs:
+                sign = Sign.MISSING
             elif not (sign := sign_of_a_miss(baseline, self.runs[chain])) and baseline.hits:
                 missed.append(chain)
             if sign:
@@ -303,6 +308,7 @@ class Watch:
     def excuse(self, signs: Mapping[Chain, Sign]) -> None:
         """The known pages are as they were, so ask about such pages less readily."""
         self.was_verified = True
+        self.repaired_elsewhere -= signs.keys()
         for chain, sign in signs.items():
             self.explained_fields.update(self.queries[chain].fields)
             if sign in (Sign.SHRUNK, Sign.INVALID):

@@ -60,6 +60,12 @@ def save_repair(db: Connection, watch_key: dict[str, str], entry: InForce) -> No
     table, row = tables.repairs, rows.repair_row(entry)
     status = db.scalar(select(table.c.status).filter_by(id=entry.id))
     if status is None:
+        # Workers that were cut off from the store may each have found it, and one `rollback` must undo it for all.
+        alike = select(table).filter_by(**watch_key, status=entry.status)
+        for twin in map(rows.to_entry, db.execute(alike).mappings().all() if entry.status == "active" else ()):
+            if (twin.repair.chain, twin.repair.recipe) == (entry.repair.chain, entry.repair.recipe):
+                entry.id, entry.incident, entry.stored_status = twin.id, twin.incident, twin.status
+                return
         db.execute(insert(table).values(**watch_key, **row))
     elif status == entry.stored_status:
         db.execute(update(table).filter_by(id=entry.id).values(**row))

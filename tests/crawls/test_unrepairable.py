@@ -107,3 +107,16 @@ def test_a_redirect_to_a_sign_in_page_is_named(project, site):
 def test_one_refused_page_of_a_pager_is_escalated(project, site):
     site.routes["shelf"] = lambda request: Reply("No.", 403) if request.number == 4 else Shop().answer(request)
     assert project.crawl("plain")["diagnosis/blocked"]
+
+
+def test_challenge_pages_from_the_start_of_a_first_crawl_do_not_all_become_items(project, site):
+    site.show(layouts.challenge)
+    run = project.crawl("plain", CONCURRENT_REQUESTS=1, DOWNLOAD_DELAY=0.01)
+    assert len(run.items) < site.plants / 4
+    assert (run.outcome, run["diagnosis/blocked"]) == ("escalated", 1)
+
+
+def test_short_pages_that_all_mention_a_captcha_are_no_challenge(project, site):
+    site.show(lambda plant: layouts.classic(plant).replace("<footer>", "<footer>Protected by reCAPTCHA. "))
+    run = project.crawl("plain")
+    assert (run.items, run.outcome) == (site.items, "quiet")

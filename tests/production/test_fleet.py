@@ -37,8 +37,6 @@ def fleet(tmp_path, site, database):
                 wait_until(
                     lambda: len(served) == WORKERS and all(served[str(n)] > HEALTHY_PAGES for n in range(healthy_for))
                 )
-                if int(worker) >= healthy_for:
-                    wait_until(lambda: any("Healed" in project.log for project in projects))
             return (layouts.classic if is_healthy else look)(site.plant(request.number))
 
         site.routes["plant"] = plant
@@ -82,10 +80,20 @@ def test_one_heals_and_pays_and_the_others_adopt(fleet, site, api):
 
 
 @on_sqlite
-def test_a_whole_redesign_is_healed_once_and_a_latecomer_adopts_it(fleet, site):
+def test_a_whole_redesign_is_healed_once_and_a_worker_that_never_saw_the_old_adopts_it(fleet, site):
     runs = fleet(layouts.sale, healthy_for=3)
     assert items_of(runs) == site.items
     assert (sum(bool(run["healed"]) for run in runs), notifications(runs)) == (1, 1)
+
+
+@on_sqlite
+def test_a_worker_whose_first_page_is_a_challenge_makes_no_item_of_it(fleet, site):
+    def look(plant):
+        began.append(time.monotonic())
+        return (layouts.challenge if began[-1] < began[0] + 1.5 else layouts.classic)(plant)
+
+    began = []
+    assert items_of(fleet(look, healthy_for=3, SELFHEAL_BLOCK_BACKOFF=2)) == site.items
 
 
 @on_postgresql

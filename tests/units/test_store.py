@@ -13,9 +13,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
 from scrapy_selfheal.detect.census import Summary
+from scrapy_selfheal.detect.probation import InForce
 from scrapy_selfheal.detect.watch import Watch
 from scrapy_selfheal.evidence.known import Address, KnownPage, KnownPages
 from scrapy_selfheal.healing.report import Report
+from scrapy_selfheal.queries.query import Step
+from scrapy_selfheal.queries.recipe import Recipe
+from scrapy_selfheal.queries.repair import Repair
 from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, runs, tables, watches
 from scrapy_selfheal.store.database import Store, StoreError
 
@@ -76,6 +80,14 @@ def test_odd_values_come_back_as_they_were(store):
     with store.transaction() as db:
         watches.save(db, "s", [Watch("parse", "shop.test", known=KnownPages([known(1, items=[item])]))])
         assert golden.load(db, "s")[0].page.items == [item]
+
+
+def test_a_repair_that_two_workers_found_is_stored_once(store):
+    repair = Repair((Step("css", "b.price::text"),), Recipe("css", "b.cost"))
+    for id in ("first", "second"):
+        with store.transaction() as db:
+            watches.save(db, "s", [Watch("parse", "shop.test", in_force=[InForce(id, repair, "", 0)])])
+            assert [entry.id for entry in watches.load(db, "s")[0].in_force] == ["first"]
 
 
 def test_of_workers_that_start_together_one_gets_the_lease(store, monkeypatch):
