@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from .context import Past, in_a_card, words_in
 from .expectations import Expectation
 from .index import Index
 from .naming import has_a_generated_name
+
+_OPENING = re.compile(r"[\w-]*([.#][\w-]+) [^,]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +41,19 @@ class Spot:
         """Remembered, as many recipes differ only in how they read."""
         key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck)
         if key not in self.document.cache:
-            self.document.cache[key] = recipe.select(self.scope, self.document)
+            self.document.cache[key] = [
+                node for at in self._starts(recipe) for node in recipe.select(at, self.document)
+            ]
         found: list[Node] = self.document.cache[key]
         return found
+
+    def _starts(self, recipe: Recipe) -> list[Node]:
+        """Many selectors begin with one class or id. Where it marks a single element, only that is searched."""
+        if recipe.language == "css" and (opening := _OPENING.fullmatch(recipe.selector)):
+            marked = self.select(Recipe("css", opening[1], struck=True))
+            if len(marked) < 2:
+                return marked
+        return [self.scope]
 
 
 @dataclass(frozen=True, eq=False)

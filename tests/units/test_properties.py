@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from parsel import Selector
 
 from scrapy_selfheal.crawl.pages import Ring
+from scrapy_selfheal.evidence.task import Spot
 from scrapy_selfheal.healing.escalation import code
 from scrapy_selfheal.queries.page import Page
 from scrapy_selfheal.queries.recipe import InvalidRecipe, Recipe
@@ -101,3 +102,9 @@ def test_tracing_changes_nothing_that_a_callback_sees(body):
 
     text = f"<body>{body}</body>"
     assert run(extract, document(text), recording=True)[0] == extract(Selector(text=text))
+
+
+@given(markup, st.sampled_from(["div.x a", ".x > p", "p.y + div", ".y ~ a:nth-child(2)", "a.x .y", ".x a, p"]))
+def test_the_gates_short_cut_selects_what_the_recipe_does(body, selector):
+    page, recipe = document(f"<body>{body}</body>"), Recipe("css", selector)
+    assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page)
