@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -97,6 +98,21 @@ class Index:
     def leaves(self, needle: str, longest: int) -> list[Leaf]:
         haystack, leaves = self._leaves
         return [Leaf(*leaves[at]) for at in haystack.pieces(needle, longest)]
+
+    def marked_by(self, name: str) -> list[Element]:
+        """The elements with a `.class` or an `#id`, in the order of the page."""
+        return self._marked.get(name, [])
+
+    @cached_property
+    def _marked(self) -> dict[str, list[Element]]:
+        marked = defaultdict(list)
+        for element in self._scope.iter("*") if is_element(self._scope) else ():
+            if classes := element.get("class"):
+                for name in set(classes.split()):
+                    marked[f".{name}"].append(element)
+            if id := element.get("id"):
+                marked[f"#{id}"].append(element)
+        return marked
 
     @cached_property
     def _shown(self) -> tuple[_Haystack, list[Element], dict[Element, tuple[int, int]]]:

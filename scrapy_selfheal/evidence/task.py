@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..queries.backwards import last_mark
 from ..queries.former import is_struck
 from ..queries.nodes import values_of
 from ..queries.page import Document, Node
@@ -17,8 +17,6 @@ from .context import Past, in_a_card, words_in
 from .expectations import Expectation
 from .index import Index
 from .naming import has_a_generated_name
-
-_OPENING = re.compile(r"[\w-]*([.#][\w-]+) [^,]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +39,12 @@ class Spot:
         """Remembered, as many recipes differ only in how they read."""
         key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck)
         if key not in self.document.cache:
-            self.document.cache[key] = [
-                node for at in self._starts(recipe) for node in recipe.select(at, self.document)
-            ]
+            is_of_a_page = recipe.language == "css" and self.scope is self.document.root
+            mark = last_mark(recipe.selector) if is_of_a_page else None
+            among = self.index.marked_by(mark) if mark else None
+            self.document.cache[key] = recipe.select(self.scope, self.document, among)
         found: list[Node] = self.document.cache[key]
         return found
-
-    def _starts(self, recipe: Recipe) -> list[Node]:
-        """Many selectors begin with one class or id. Where it marks a single element, only that is searched."""
-        if recipe.language == "css" and (opening := _OPENING.fullmatch(recipe.selector)):
-            marked = self.select(Recipe("css", opening[1], struck=True))
-            if len(marked) < 2:
-                return marked
-        return [self.scope]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from jmespath.exceptions import JMESPathError
 from lxml import etree
 
 from . import transforms
+from .backwards import backwards
 from .embedded import embedded_source
 from .former import not_struck
 from .nodes import compile_step, value_of
@@ -96,12 +97,17 @@ class Recipe:
         parts += [f"{name}({', '.join(map(repr, arguments))})" for name, *arguments in self.transforms]
         return " | ".join(parts + ["first"] * self.first)
 
-    def select(self, scope: Node, document: Document) -> list[Node]:
-        """The elements or JSON values that the recipe reads."""
+    def select(self, scope: Node, document: Document, among: list[Node] | None = None) -> list[Node]:
+        """The elements or JSON values that the recipe reads. `among` holds every element with its `last_mark`."""
         if self.source:
             scope = embedded_source(document, self.source)
+        is_of_a_page = self.language == "css" and is_element(scope) and scope.getparent() is None
         try:
-            found = compile_step(Step(self.language, self.selector), document.format == "xml")(scope)
+            if is_of_a_page and document.format == "html" and (test := backwards(self.selector)):
+                run = compile_step(Step("xpath", f"{'descendant-or-' * (among is None)}self::{test}"))
+                found = [node for start in ([scope] if among is None else among) for node in run(start)]
+            else:
+                found = compile_step(Step(self.language, self.selector), document.format == "xml")(scope)
         except (etree.XPathError, JMESPathError, TypeError):
             return []
         if self.language == "jmespath":

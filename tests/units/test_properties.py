@@ -104,7 +104,17 @@ def test_tracing_changes_nothing_that_a_callback_sees(body):
     assert run(extract, document(text), recording=True)[0] == extract(Selector(text=text))
 
 
-@given(markup, st.sampled_from(["div.x a", ".x > p", "p.y + div", ".y ~ a:nth-child(2)", "a.x .y", ".x a, p"]))
-def test_the_gates_short_cut_selects_what_the_recipe_does(body, selector):
-    page, recipe = document(f"<body>{body}</body>"), Recipe("css", selector)
-    assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page)
+compounds = st.sampled_from(["div", "*", ".x", "p.y", "a.x:nth-child(2)", '[class="y"]', "p:nth-of-type(1)", "html"])
+selectors = st.builds(
+    lambda first, rest: first + "".join(map("".join, rest)),
+    compounds,
+    st.lists(st.tuples(st.sampled_from([" ", " ", " > ", " + ", ", "]), compounds), max_size=3),
+)
+
+
+@given(st.lists(markup, min_size=3, max_size=6).map("".join), st.lists(selectors, min_size=10, max_size=10))
+def test_the_short_cuts_select_what_parsel_does(body, selectors):
+    page = document(f"<body>{body}</body>")
+    for selector in selectors:
+        recipe, expected = Recipe("css", selector), [found.root for found in Selector(root=page.root).css(selector)]
+        assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page) == expected
