@@ -21,6 +21,7 @@ LONG_TEXT = 60
 _ROWS_AS_GOOD = 8
 _SMALL = 0.85
 _DEFICIT = 3
+_BY_CHANCE = 40  # times the unevenness: a deficit that chance reaches very seldom
 _RARE_ENOUGH = 1e-6  # the chance of a run of misses that is worth a check
 
 
@@ -84,6 +85,7 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
     if query.is_rows:
         return None
     amounts_are_known = baseline.largest and baseline.kinds == _NUMBERS and (settled or len(cells) >= _ROWS_AS_GOOD)
+    amounts_are_known = amounts_are_known and not baseline.has_codes
     for value in cells[0] if is_one_value else leading_values(cells):
         if _has_a_new_shape(value, baseline):
             return Sign.SHAPE
@@ -101,7 +103,7 @@ def has_shrunk(query: Query, baseline: Baseline, cells: Cells, run: Run) -> bool
         return False
     run.deficit = max(0, run.deficit + _SMALL - size_of(cells) / (baseline.typical_size or 1))
     run.small = run.small + 1 if run.deficit else 0
-    return run.deficit >= _DEFICIT << run.excused
+    return run.deficit >= max(_DEFICIT, _BY_CHANCE * baseline.unevenness) * (1 << run.excused)
 
 
 def has_another_label(baseline: Baseline, label: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from ..queries.reading import Cells
@@ -11,6 +12,7 @@ from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
+_CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*")
 _ROWS_SAMPLED = 4
 _WELL_KNOWN = 200
 
@@ -38,6 +40,8 @@ class Baseline:
     smallest: float = 0  # amount, zero aside
     largest: float = 0
     typical_size: float = 0  # characters in the first row, as a slow average
+    unevenness: float = 0  # the variance of that size, as a share of its square
+    has_codes: bool = False  # such as "a97f3", so that its numbers are no amounts
     thousands: str = ""  # the mark that divides them, once seen
     takes_former_values: bool = False
     labels: list[str] = field(default_factory=list)
@@ -81,8 +85,11 @@ class Baseline:
             self.fewest = min(self.fewest or count, count)
             if count > self.most:
                 self.most = max(self.most, len(set(cell) - {""}))
-        self.typical_size += (size_of(cells) - self.typical_size) / min(self.hits, _WELL_KNOWN)
+        size, weight = size_of(cells), 1 / min(self.hits, _WELL_KNOWN)
+        self.typical_size += (size - self.typical_size) * weight
+        self.unevenness += (min(1, (size / (self.typical_size or 1) - 1) ** 2) - self.unevenness) * weight
         for value in leading_values(cells):
+            self.has_codes = self.has_codes or _CODE.fullmatch(value) is not None
             if self.kinds in ([], ["number"]) and (amount := amount_of(value)):
                 self.smallest, self.largest = min(self.smallest or amount, amount), max(self.largest, amount)
                 if amount >= 1000 and (grouped := THOUSANDS.search(value)):

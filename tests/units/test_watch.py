@@ -1,7 +1,10 @@
+import random
+
 from shop import layouts
 from shop.plants import make_plant
 
 from scrapy_selfheal.detect.probation import InForce
+from scrapy_selfheal.detect.suspicion import Sign
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
 from tests.spiders.details import read_plant
@@ -19,3 +22,18 @@ def test_an_optional_field_that_another_worker_has_repaired_is_suspect_at_its_fi
     theirs.refresh()
     ours.learn_from(theirs)
     assert list(ours.suspect(page, ours.read(page))) == [price.chain]
+
+
+def test_random_codes_and_lists_of_uneven_length_raise_no_suspicion():
+    def extract(page):
+        return {"code": page.css("b::text").get(), "tags": page.css("i::text").getall()}
+
+    def page():
+        return f"<b>{dice.getrandbits(48):012x}</b>" + "<i>tag</i>" * dice.randint(1, 5)
+
+    dice = random.Random(1)
+    watch, signs = learn(extract, [page() for _ in range(40)]), set()
+    for each in (document(page()) for _ in range(3000)):
+        signs |= set(watch.suspect(each, reading := watch.read(each)).values())
+        watch.learn(reading)
+    assert not signs & {Sign.AMOUNT, Sign.SHRUNK}
