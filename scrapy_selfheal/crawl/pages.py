@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable
 from functools import cache
-from sys import getsizeof
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -69,9 +68,9 @@ class Ring:
 
     def add(self, owner: Hashable, page: Page) -> None:
         self._pages.append((owner, page))
-        self._bytes += getsizeof(page.text)
+        self._bytes += page.text.__sizeof__()
         while len(self._pages) > self._most_pages or self._bytes > self._most_bytes:
-            self._bytes -= getsizeof(self._pages.popleft()[1].text)
+            self._bytes -= self._pages.popleft()[1].text.__sizeof__()
 
     def of(self, owner: Hashable) -> list[Page]:
         return [page for its_owner, page in self._pages if its_owner is owner]

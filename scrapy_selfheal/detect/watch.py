@@ -86,6 +86,7 @@ class Watch:
         used = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
         self.checked = [query for query in used if not expectation_of(query, self.expectations).ignored]
         self._by_position = [query for query in self.checked if self._picks_by_position(query)]
+        self._traced_back = {query.chain for query in self._by_position}
         prices = (
             q for q in self.checked if q.first_only and not q.chain[-1].is_json and self.baselines[q.chain].is_money
         )
@@ -177,12 +178,14 @@ class Watch:
     def read(self, document: Document) -> Reading:
         if not self.checked:
             return Reading()
-        reader = Reader(document, self.repairs)
+        reader = Reader(document, self.repairs, self._traced_back)
         reading = reader.read(self.checked)
         for query in self._by_position:
             if query.chain not in reading.repaired and (elements := reader.elements_behind(query.chain)):
-                labels = (label_of(e, document.root, 1) for e in elements[: 1 if query.first_only else _MOST_LABELLED])
-                reading.labels[query.chain] = "|".join(label.text if label else "" for label in labels)
+                labels = []
+                for element in elements[: 1 if query.first_only else _MOST_LABELLED]:
+                    labels.append(label.text if (label := label_of(element, document.root, 1)) else "")
+                reading.labels[query.chain] = "|".join(labels)
         for query in self._prices:
             if query.chain not in reading.repaired and takes_a_former_price(reader, query):
                 reading.former.add(query.chain)

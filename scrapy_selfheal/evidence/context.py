@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
@@ -45,8 +46,7 @@ def ancestors_within(element: Element, scope: Node) -> Iterator[Element]:
             yield outer
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     text: str
     element: Element | None  # None where it is loose text
     labelled: Element  # the element that comes right after it
@@ -54,16 +54,22 @@ class Label:
 
 def label_of(element: Element, scope: Node, levels: int = 3) -> Label | None:
     """The short text that comes just before the element."""
-    for outer in islice((element, *ancestors_within(element, scope)), levels + 1):
-        for previous in outer.itersiblings(preceding=True):
-            loose = tidy(previous.tail or "")
-            if fold(loose):
-                return _label(loose, None, outer)
+    outer = element
+    for _ in range(levels + 1):
+        previous = outer
+        while (previous := previous.getprevious()) is not None:
+            if (loose := previous.tail) and fold(loose):
+                return _label(tidy(loose), None, outer)
             if is_element(previous) and previous.tag not in ("script", "style") and fold(text := text_of(previous)):
                 return _label(text, previous, outer)
         parent = outer.getparent()
-        if parent is not None and outer is not scope and fold(loose := tidy(parent.text or "")):
-            return _label(loose, None, outer)
+        if parent is None or outer is scope:
+            break
+        if (loose := parent.text) and fold(loose):
+            return _label(tidy(loose), None, outer)
+        if parent is scope:
+            break
+        outer = parent
     return None
 
 

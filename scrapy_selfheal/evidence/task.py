@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..queries.backwards import last_mark
 from ..queries.former import is_struck
 from ..queries.nodes import values_of
 from ..queries.page import Document, Node
 from ..queries.query import Query
 from ..queries.recipe import Recipe
+from ..queries.shortcuts import last_mark
 from ..queries.values import fold
 from .baseline import Baseline
 from .context import Past, in_a_card, words_in

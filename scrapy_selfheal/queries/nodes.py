@@ -13,6 +13,7 @@ from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
 from .page import Node, is_element, text_of
 from .query import Step
+from .shortcuts import by_attribute
 from .values import tidy
 
 NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
@@ -41,7 +42,7 @@ def compile_step(
         return _compile_jmespath(step.expression)
     expression = step.expression
     if step.language == "css":
-        expression = (GenericTranslator if xml else HTMLTranslator)().css_to_xpath(expression)
+        expression = by_attribute((GenericTranslator if xml else HTMLTranslator)().css_to_xpath(expression))
     arguments = json.loads(step.arguments or "{}")
     namespaces = {prefix: uri for prefix, uri in NAMESPACES.items() if f"{prefix}:" in expression}
     namespaces |= arguments.get("namespaces", {})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -33,12 +33,15 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, document: Document, repairs: Repairs) -> None:
+    def __init__(self, document: Document, repairs: Repairs, traced_back: Collection[Chain] = ()) -> None:
+        """`traced_back` are the queries that `elements_behind` will be asked about, which then run only once."""
         self.document = document
         self.repairs = repairs
         self.reading = Reading()
         self._xml = document.format == "xml"
-        root = document.root
+        self._root = root = document.root
+        self._is_html = type(root) is HtmlElement
+        self._traced_back = traced_back
         self._found: dict[Chain, list[tuple[Node, list[Node]]]] = {(): [(root, [root])]}
 
     def read(self, queries: Iterable[Query]) -> Reading:
@@ -48,12 +51,12 @@ class Reader:
         return self.reading
 
     def cells(self, query: Query) -> Cells:
-        links, found = query.links, self._found.get(query.chain) or self.found(query.chain)
+        links, found = query.links, self.found(query.chain)
         if query.is_rows:
             return self._row_cells(query, found)
         cells = []
         for _, nodes in found:  # the commonest case is spelled out, as this runs for each value of each page
-            is_one_text = len(nodes) == 1 and type(nodes[0]) is str and not links
+            is_one_text = len(nodes) == 1 and isinstance(nodes[0], str) and not links
             cell = [" ".join(nodes[0].split())] if is_one_text else values_of(nodes, links)
             # A blank in first place hides the rest from the spider.
             cells.append([] if cell and not cell[0] and query.takes_the_first else cell)
@@ -72,38 +75,45 @@ class Reader:
         """Each row that the query is asked of, with what it gives there."""
         results = self._found.get(chain)
         if results is None:
-            results = self._found[chain] = self._run(chain)
+            try:
+                results = self._run(chain, chain in self._traced_back if self._traced_back else False)
+            except (etree.XPathError, JMESPathError):
+                results = [(scope, []) for scope in self._scopes(chain)]
+            if self.repairs and chain in self.repairs:
+                results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
+            self._found[chain] = results
         return results
 
     def elements_behind(self, chain: Chain) -> list[Element]:
         """The elements whose text or attributes the query gives."""
-        step, parents = chain[-1], [node for _, nodes in self.found(chain[:-1]) for node in nodes]
-        if step.only_reads and len(chain) > 1:
-            return [node for node in parents if is_element(node)]
-        nodes = [node for parent in parents for node in compile_step(step, self._xml, parents=True)(parent)]
-        owners = [node.getparent() if isinstance(node, str) and hasattr(node, "getparent") else node for node in nodes]
-        return [owner for owner in owners if is_element(owner)]
+        if len(chain) > 1 and chain[-1].only_reads:
+            return [node for _, nodes in self.found(chain[:-1]) for node in nodes if is_element(node)]
+        is_at_hand = chain in self._traced_back and chain not in self.repairs
+        elements = []
+        for _, nodes in self.found(chain) if is_at_hand else self._run(chain, True):
+            for node in nodes:
+                owner = node.getparent() if isinstance(node, str) and hasattr(node, "getparent") else node
+                if is_element(owner):
+                    elements.append(owner)
+        return elements
 
-    def _run(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
-        step, parents = chain[-1], self._found.get(chain[:-1]) or self.found(chain[:-1])
-        if step.per_row:
-            scopes = inputs = [row for _, rows in parents for row in rows]
-        elif len(parents) == 1 == len(parents[0][1]):
-            scopes, inputs = [parents[0][0]], parents[0][1]
+    def _scopes(self, chain: Chain) -> list[Node]:
+        parents = self.found(chain[:-1])
+        return [row for _, rows in parents for row in rows] if chain[-1].per_row else [scope for scope, _ in parents]
+
+    def _run(self, chain: Chain, with_parents: bool) -> list[tuple[Node, list[Node]]]:
+        step = chain[-1]
+        if step.language == "json":
+            run = self._blob(chain)
+        elif len(chain) == 1:
+            return [(self._root, compile_step(step, self._xml, with_parents, self._is_html)(self._root))]
+        elif step.per_row:
+            rows = self._scopes(chain)
+            run = compile_step(step, self._xml, with_parents, {*map(type, rows)} == _HTML)
+            return [*zip(rows, map(run, rows), strict=True)]
         else:
-            scopes, inputs = [scope for scope, _ in parents], []
-        try:
-            on_elements = {*map(type, inputs)} == _HTML
-            run = self._blob(chain) if step.language == "json" else compile_step(step, self._xml, False, on_elements)
-            if inputs:
-                results = [*zip(scopes, map(run, inputs), strict=True)]
-            else:
-                results = [(scope, [n for p in nodes for n in run(p)]) for scope, nodes in parents if not step.per_row]
-        except (etree.XPathError, JMESPathError):
-            results = [(scope, []) for scope in scopes]
-        if self.repairs and chain in self.repairs:
-            results = [(scope, self._repaired(chain, scope, nodes)) for scope, nodes in results]
-        return results
+            run = compile_step(step, self._xml, with_parents)
+        return [(scope, [n for parent in nodes for n in run(parent)]) for scope, nodes in self.found(chain[:-1])]
 
     def _blob(self, chain: Chain) -> Callable[[Node], list[Node]]:
         blob = blobs_of(self.document).get(chain[0].expression)

@@ -12,12 +12,12 @@ from jmespath.exceptions import JMESPathError
 from lxml import etree
 
 from . import transforms
-from .backwards import backwards
 from .embedded import embedded_source
 from .former import not_struck
 from .nodes import compile_step, value_of
 from .page import Document, Node, is_element
 from .query import Step
+from .shortcuts import backwards, by_attribute
 from .transforms import Transform
 from .values import tidy
 
@@ -104,7 +104,8 @@ class Recipe:
         is_of_a_page = self.language == "css" and is_element(scope) and scope.getparent() is None
         try:
             if is_of_a_page and document.format == "html" and (test := backwards(self.selector)):
-                run = compile_step(Step("xpath", f"{'descendant-or-' * (among is None)}self::{test}"))
+                path = by_attribute(f"descendant-or-self::{test}") if among is None else f"self::{test}"
+                run = compile_step(Step("xpath", path))
                 found = [node for start in ([scope] if among is None else among) for node in run(start)]
             else:
                 found = compile_step(Step(self.language, self.selector), document.format == "xml")(scope)
