@@ -20,6 +20,7 @@ from ..detect.fills import is_blank
 from ..detect.statuses import MISSING, REFUSALS
 from ..healing.secrets import mask_the_record
 from ..queries import hooks
+from .first_pages import FirstPages
 from .holding import PASSES, Holding
 from .incidents import Incidents
 from .inspection import Fate, Inspection
@@ -58,6 +59,7 @@ class Healer:
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
         self._scheduled: WeakSet[Request] = WeakSet()
         self._holding = Holding(crawler, self.incidents, self._keeper)
+        self._first_pages = FirstPages()
         self._observer = Observer()
         self._faults = 0
         self._froze = False
@@ -105,6 +107,8 @@ class Healer:
                 watch.statuses.note_failure(request.url, response.status, time.monotonic())
             return response
         watch.statuses.note_success(request.url)
+        if not watch.checked and self.options.heals:
+            await self._first_pages.take_turn(watch)
         inspection = Inspection(watch, request, response, page)
         if request.meta.get(PASSES):
             del request.meta[PASSES]
@@ -140,6 +144,15 @@ class Healer:
         page.watch.fills.count(fields, required)
         self.review.census.count(fields)
 
+    def note_the_end(self, page: Inspection) -> None:
+        """Of a callback that raised no error."""
+        try:
+            page.finish()
+        finally:
+            if page.visit and page.visit.recording:
+                self._first_pages.note_the_end_of_a_callback(page.watch)
+                self.memory.share_early(page.watch)
+
     def trip(self) -> None:
         if self.is_working and self._crawler.engine.running:
             self.incidents.start()
@@ -150,6 +163,7 @@ class Healer:
         request = getattr(response, "request", None)
         if page := self.inspections.pop(request, None) if request else None:
             page.watch.fills.pages.note(page.has_items)
+            self._first_pages.note_the_end_of_a_callback(page.watch)
 
     def _opened(self) -> None:
         try:

@@ -78,9 +78,7 @@ class WatchMiddleware(_Component):
             make_current(None)
             del healer.inspections[request]
             try:
-                page.finish()
-                if visit and visit.recording:
-                    healer.memory.share_early(page.watch)
+                healer.note_the_end(page)
             except Exception:
                 healer.fault()
 

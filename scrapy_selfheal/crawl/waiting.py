@@ -31,15 +31,25 @@ class Event:
             self._waiters.append(waiter := Deferred[None]())
             await maybe_deferred_to_future(waiter)
 
+    async def wait_at_most(self, seconds: float) -> None:
+        """Then it sets the event itself."""
+        has_rung = False
+
+        def ring() -> None:
+            nonlocal has_rung
+            has_rung = True
+            self.set()
+
+        timer = call_later(seconds, ring)
+        try:
+            await self.wait()
+        finally:
+            if not has_rung:
+                timer.cancel()
+
 
 async def sleep(seconds: float) -> None:
-    woken = Event()
-    timer = call_later(seconds, woken.set)
-    try:
-        await woken.wait()
-    finally:
-        if not woken.is_set:
-            timer.cancel()
+    await Event().wait_at_most(seconds)
 
 
 async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

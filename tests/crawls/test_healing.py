@@ -149,3 +149,9 @@ def test_a_redesign_that_begins_while_a_gap_is_looked_into_is_not_excused_with_i
     run = project.crawl("plain", CONCURRENT_REQUESTS=2)
     assert [item["price"] for item in run.items] == [item["price"] for item in site.items]
     assert run.outcome == "healed"
+
+
+def test_pages_that_arrive_during_the_very_first_callback_are_checked_too(project, site):
+    site.show(layouts.renamed, after=6)
+    run = project.crawl("slow", "-a", "seconds=0.3")
+    assert (run.outcome, run.items) == ("healed", site.items)

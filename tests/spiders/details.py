@@ -1,5 +1,7 @@
 """Spiders that make one item of each plant's page, each in another style."""
 
+import asyncio
+
 import attrs
 import scrapy
 from nursery.pages import PlantPage
@@ -24,6 +26,14 @@ class Plain(PlantsSpider):
 
     def parse_plant(self, response):
         self.crawler.stats.inc_value("callbacks")
+        yield read_plant(response)
+
+
+class Slow(PlantsSpider):
+    name = "slow"
+
+    async def parse_plant(self, response):
+        await asyncio.sleep(float(self.seconds))
         yield read_plant(response)
 
 

@@ -8,7 +8,9 @@ from parsel import Selector
 from scrapy_selfheal.crawl.pages import Ring
 from scrapy_selfheal.evidence.task import Spot
 from scrapy_selfheal.healing.escalation import code
+from scrapy_selfheal.queries.nodes import compile_step
 from scrapy_selfheal.queries.page import Page
+from scrapy_selfheal.queries.query import Step
 from scrapy_selfheal.queries.recipe import InvalidRecipe, Recipe
 from scrapy_selfheal.queries.transforms import ARGUMENTS, format_amount, parse_amount
 from scrapy_selfheal.search.names import css_string, xpath_string
@@ -83,9 +85,9 @@ def test_any_data_is_refused_as_a_recipe_or_runs(data):
 markup = st.recursive(
     st.sampled_from(["a", " ", "12", "<br>", "<!--c-->"]),
     lambda inner: st.builds(
-        lambda tag, name, parts: f'<{tag} class="{name}">{"".join(parts)}</{tag}>',
+        lambda tag, names, parts: f"<{tag} {names}>{''.join(parts)}</{tag}>",
         st.sampled_from(["div", "p", "a"]),
-        st.sampled_from("xy"),
+        st.sampled_from(['class="x"', 'class="y"', 'class="xy" id="x"', 'class=" y\tx" id="xy"']),
         st.lists(inner, max_size=3),
     ),
 )
@@ -104,7 +106,9 @@ def test_tracing_changes_nothing_that_a_callback_sees(body):
     assert run(extract, document(text), recording=True)[0] == extract(Selector(text=text))
 
 
-compounds = st.sampled_from(["div", "*", ".x", "p.y", "a.x:nth-child(2)", '[class="y"]', "p:nth-of-type(1)", "html"])
+compounds = st.sampled_from(
+    ["div", "*", ".x", "#x", "p.y", ".x.y", "a.x:nth-child(2)", '[class="y"]', "p:nth-of-type(1)", "html"]
+)
 selectors = st.builds(
     lambda first, rest: first + "".join(map("".join, rest)),
     compounds,
@@ -118,3 +122,4 @@ def test_the_short_cuts_select_what_parsel_does(body, selectors):
     for selector in selectors:
         recipe, expected = Recipe("css", selector), [found.root for found in Selector(root=page.root).css(selector)]
         assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page) == expected
+        assert compile_step(Step("css", selector))(page.root) == expected
