@@ -18,6 +18,8 @@ from .expectations import Expectation
 from .index import Index
 from .naming import has_a_generated_name
 
+_FEW = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Spot:
@@ -100,7 +102,16 @@ class Task:
         return self.query.links
 
     def values(self, recipe: Recipe, spot: Spot) -> list[str]:
-        return [value for value in values_of(recipe.extract(spot.select(recipe), spot.document), self.links) if value]
+        """Where one is wanted and the recipe gives many, only enough to show that."""
+        found = spot.select(recipe)
+        if len(found) > _FEW and self.single and self.query.use in ("first", "processed"):
+            some = self._read(recipe, found[:_FEW], spot)
+            if len(set(map(fold, some))) > 1:
+                return some
+        return self._read(recipe, found, spot)
+
+    def _read(self, recipe: Recipe, found: list[Node], spot: Spot) -> list[str]:
+        return [value for value in values_of(recipe.extract(found, spot.document), self.links) if value]
 
     def for_proposer(self) -> Task:
         """Keeps back a third of three or more examples, so that the gate has some that no proposer has seen."""

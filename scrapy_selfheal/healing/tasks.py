@@ -17,7 +17,7 @@ from ..queries.nodes import value_of
 from ..queries.page import Document, is_element
 from ..queries.query import Chain, Query, rows_of
 from ..queries.reading import Reader
-from ..queries.repair import Repairs
+from ..queries.repair import Repairs, answer
 from .snapshot import Pair, Snapshot
 
 _ROWS_OF_A_PAGE = 30
@@ -112,8 +112,14 @@ class Bench:
         if overrides or query.is_rows or self.snapshot.baselines[query.chain].rate < 1 or rows_of(query.chain):
             # An optional field's break passes for healthy at first, so its run of misses is no evidence.
             before_the_run = self.snapshot.healthy[: -self.snapshot.misses.get(query.chain, 0) or None]
-            return self._spots(query, list(before_the_run[-_HEALTHY_PAGES:]))
+            spots = self._spots(query, list(before_the_run[-_HEALTHY_PAGES:]))
+            return [spot for spot in spots if spot.current or not self._was_repaired(query, spot)]
         return []
+
+    def _was_repaired(self, query: Query, spot: Spot) -> bool:
+        """By a repair that is now set aside. Such a page is not one that rightly lacks the value."""
+        set_aside = () if query.chain in self.repairs else self.snapshot.repairs.get(query.chain, ())
+        return answer(set_aside, [], spot.scope, spot.document) is not None
 
     def _spots(self, query: Query, documents: list[Document]) -> list[Spot]:
         shown, spots = slice(1 if query.first_only else None), []

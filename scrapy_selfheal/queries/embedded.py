@@ -16,8 +16,12 @@ LINKED_DATA = "json-ld"
 Sources = dict[str, Any]
 
 _DEEPEST = 40
-_LITERAL = re.compile(r"""(?:\b(?:var|let|const) |window\.)([\w$]+)\s{0,9}=\s{0,9}(?=\{\s*(?:[\w$]+|'[^']*')\s*:)""")
-_PARSED = re.compile(r"""([\w$]+)\s{0,9}=\s{0,9}JSON\.parse\((?=["'])""")
+# What is assigned is looked for first, and its name behind it: a pattern that opens with a literal scans much faster.
+_LITERAL = re.compile(r"""=\s{0,9}(?=\{\s*(?:[\w$]+|'[^']*')\s*:)""")
+_DECLARED = re.compile(r"(?:\b(?:var|let|const) |window\.)([\w$]+)\s{0,9}\Z")
+_PARSED = re.compile(r"""=\s{0,9}JSON\.parse\((?=["'])""")
+_NAMED = re.compile(r"(?<![\w$])([\w$]+)\s{0,9}\Z")
+_LONGEST_DECLARATION = 100
 _MOST_LITERALS = 10  # of one script; one with more is a program
 _LONGEST_LITERAL = 500_000
 
@@ -72,16 +76,22 @@ def _variables(document: Document) -> Sources:
 
 def _literals(script: str) -> Iterator[tuple[str, Any]]:
     """JavaScript that is not JSON as it stands."""
-    for pattern in (_LITERAL, _PARSED) if "JSON.parse(" in script else (_LITERAL,):
-        for match in islice(pattern.finditer(script), _MOST_LITERALS):
+    for pattern, naming in ((_LITERAL, _DECLARED), (_PARSED, _NAMED))[: 1 + ("JSON.parse(" in script)]:
+        for name, start in islice(_assigned(script, pattern, naming), _MOST_LITERALS):
             from chompjs import parse_js_object
 
-            rest = script[match.end() : match.end() + _LONGEST_LITERAL]
+            rest = script[start : start + _LONGEST_LITERAL]
             with suppress(ValueError, IndexError, RecursionError):
                 if pattern is _LITERAL:
-                    yield f"var {match[1]}", parse_js_object(rest)
+                    yield f"var {name}", parse_js_object(rest)
                 elif string := re.match(r"""(["'])(?:(?!\1)[^\\]|\\.)*+\1""", rest):
-                    yield f"var {match[1]}", load_json(parse_js_object(f"[{string[0]}]")[0])
+                    yield f"var {name}", load_json(parse_js_object(f"[{string[0]}]")[0])
+
+
+def _assigned(script: str, value: re.Pattern[str], naming: re.Pattern[str]) -> Iterator[tuple[str, int]]:
+    for match in value.finditer(script):
+        if name := naming.search(script, max(0, match.start() - _LONGEST_DECLARATION), match.start()):
+            yield name[1], match.end()
 
 
 def _file_by_type(data: Any, by_type: dict[str, list[Any]], depth: int = 0) -> None:

@@ -3,6 +3,7 @@ from html import escape
 
 from hypothesis import given
 from hypothesis import strategies as st
+from lxml.html import defs
 from parsel import Selector
 
 from scrapy_selfheal.crawl.pages import Ring
@@ -123,3 +124,12 @@ def test_the_short_cuts_select_what_parsel_does(body, selectors):
         recipe, expected = Recipe("css", selector), [found.root for found in Selector(root=page.root).css(selector)]
         assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page) == expected
         assert compile_step(Step("css", selector))(page.root) == expected
+
+
+def test_the_shared_tree_is_the_one_that_parsel_makes():
+    tags = "".join(f"<{tag}>a</{tag}>" for tag in sorted(defs.tags - {"plaintext", "textarea", "title"}))
+    text = f"<body><!--c--><textarea></textarea><own-tag>é&nbsp;</own-tag>{tags}<?pi?></body>"
+    for _ in range(2):
+        ours, theirs = document(text).root, Selector(text=text).root
+        assert [(type(e), e.tag, e.text) for e in ours.iter()] == [(type(e), e.tag, e.text) for e in theirs.iter()]
+        ours.clear()
