@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .importing import uncollected
+from .garbage import uncollected
 
 if TYPE_CHECKING:
     from .crawl.addon import Addon

@@ -8,7 +8,7 @@ import gc
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from ..importing import uncollected
+from ..garbage import uncollected
 
 
 class Command(ScrapyCommand):

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
+from ..garbage import uncollected
 from ..healing.bridge import Bridge
 from ..healing.heal import Healing
 from ..healing.outcome import Finding
@@ -100,6 +101,7 @@ class Investigation:
             chain: self._watch.pages for chain, sign in self._incident.signs().items() if sign is Sign.CHANGED
         }
 
+    @uncollected()
     def _first_round(self, snapshot: Snapshot) -> Healing:
         healing = Healing(snapshot, self._incident.checkpoint)
         offered = [entry for entry in self._settlement.news.repairs if entry.status == "active"]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from enum import Enum
+from itertools import accumulate
 
-from ..queries.page import Document, is_element
+from ..queries.page import Document, Element, is_element
 from ..queries.recipe import Recipe
+from ..queries.values import tidy
 from .diagnosis import Diagnosis
 
 
@@ -56,8 +58,9 @@ def is_a_challenge(document: Document) -> bool:
 def _recognise(document: Document) -> Wall | None:
     root = document.root
     is_markup = is_element(root)
-    text = "".join(_ALL_TEXT.run(root, document)) if is_markup else document.page.text
-    if is_markup and len(text) > _LONGEST_TEXT:
+    is_long = is_markup and _opens_with_much_text(root)  # which spares reading all of a real page
+    text = "".join(_ALL_TEXT.run(root, document)) if is_markup and not is_long else document.page.text
+    if is_long or (is_markup and len(text) > _LONGEST_TEXT):
         is_missing = any(map(_PATTERNS[Wall.NOT_FOUND].search, _HEADLINES.run(root, document)))
         return Wall.NOT_FOUND if is_missing else None
     if not is_markup and len(text) > _NEXT_TO_NO_TEXT * 2:
@@ -68,3 +71,8 @@ def _recognise(document: Document) -> Wall | None:
     if root.find(".//input[@type='password']") is not None:
         return Wall.SIGN_IN
     return Wall.SCRIPTED if len(text) < _NEXT_TO_NO_TEXT and root.find(".//script[@src]") is not None else None
+
+
+def _opens_with_much_text(root: Element) -> bool:
+    texts = (element.text for element in root.iter("*") if element.tag not in ("script", "style"))
+    return any(length > _LONGEST_TEXT for length in accumulate(len(tidy(text)) for text in texts if text))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -42,7 +43,7 @@ class _Haystack:
         folded = list(map(fold, texts))
         self._glue = len(glue)
         self.text = glue.join(folded)
-        self.starts = [0, *accumulate(len(piece) + len(glue) for piece in folded)]
+        self.starts = array("q", accumulate((len(piece) + len(glue) for piece in folded), initial=0))
 
     def positions(self, needle: str) -> Iterator[int]:
         position = self.text.find(needle) if needle else -1

@@ -22,7 +22,8 @@ from .transforms import Transform
 from .values import tidy
 
 _READ = re.compile(r"text|own-text|text-nodes|node|@[\w:.-]+")
-_VISIBLE_TEXT = etree.XPath(".//text()[not(parent::script or parent::style)]", smart_strings=False)
+_VISIBLE_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
+_ALL_TEXT = etree.XPath("descendant::text()", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
 _LONGEST_SELECTOR = 500
 _MOST_TRANSFORMS = 6
@@ -140,5 +141,6 @@ class Recipe:
             return [node.get(self.read[1:], "")]
         if self.read == "own-text":
             return ["".join(_OWN_TEXT(node))]
-        pieces: list[str] = _VISIBLE_TEXT(node)
+        has_code = next(node.iter("script", "style"), None) is not None
+        pieces: list[str] = (_VISIBLE_TEXT if has_code else _ALL_TEXT)(node)
         return pieces if self.read == "text-nodes" else ["".join(pieces)]

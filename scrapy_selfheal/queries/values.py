@@ -34,7 +34,9 @@ def fold(text: str) -> str:
     """Letters and digits alone, without case or accents."""
     if text.isascii():
         return text.encode().translate(_LOWER_CASE, _ASCII_NON_LETTERS).decode()
-    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    # Most of what goes is ASCII, which goes many times as fast as bytes.
+    spelled_out = unicodedata.normalize("NFKD", text).encode(errors="ignore").translate(None, _ASCII_NON_LETTERS)
+    return _NOT_A_LETTER.sub("", spelled_out.decode()).casefold()
 
 
 def is_url(value: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """A quarter of a large import would go to garbage collections that find nothing."""
+    """For a short burst of allocation, such as a large import, in which garbage collections would find nothing."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
