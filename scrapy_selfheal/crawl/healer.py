@@ -110,9 +110,7 @@ class Healer:
         if not watch.checked and self.options.heals:
             await self._first_pages.take_turn(watch)
         inspection = Inspection(watch, request, response, page)
-        if request.meta.get(PASSES):
-            del request.meta[PASSES]
-            inspection.fate = Fate.PASS
+        inspection.judged_for = request.meta.pop(PASSES, None)
         inspection.check()
         if inspection.signs or inspection.is_challenge:
             if not self.options.heals:

@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 
 from ..detect.diagnosis import Diagnosis
 from ..healing.report import FieldReport
+from ..queries.query import spell
 from .browser import close_the_page
 from .incident import Concern
 from .incidents import Incidents
@@ -14,7 +15,7 @@ from .inspection import Fate, Inspection
 from .keeping import Keeper
 from .monitors import run_tripwire
 
-PASSES = "selfheal_passes"  # in the meta of a request that has been judged, and is only downloaded again
+PASSES = "selfheal_passes"  # in the meta of a request that is downloaded again: the queries that it was judged for
 _MOST_REQUEUES = 3
 
 
@@ -27,16 +28,17 @@ class Holding:
 
     async def hold(self, page: Inspection, request: Request) -> Fate:
         self._crawler.stats.inc_value("selfheal/pages_held")
-        lost_its_browser_page = await close_the_page(request)
+        lost_its_browser_page, suspects = await close_the_page(request), [*map(spell, page.signs)]
         try:
             fate = await self._decide(page, request)
         except Exception:
             if lost_its_browser_page:  # so the response is no use to its callback
-                request.meta[PASSES] = True
+                request.meta[PASSES] = (page.judged_for or []) + suspects
                 return Fate.REQUEUE
             raise
         if fate is Fate.PASS and lost_its_browser_page:
-            request.meta[PASSES] = page.fate is Fate.PASS or PASSES in request.meta
+            is_judged = page.fate is Fate.PASS or page.judged_for is not None  # or it might go round for ever
+            request.meta[PASSES] = (page.judged_for or []) + suspects * is_judged
             return Fate.REQUEUE
         return fate
 

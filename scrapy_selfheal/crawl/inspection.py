@@ -20,6 +20,7 @@ from ..evidence.known import MOST_ITEMS, Address, KnownPage, pattern_of
 from ..healing.secrets import Secrets
 from ..queries.keys import KeysRead, keys_read_by
 from ..queries.page import Document, Page
+from ..queries.query import spell
 from ..queries.reading import Reading, Values
 from ..queries.restoring import restored
 from ..queries.visit import Visit
@@ -63,6 +64,7 @@ class Inspection:
         self.wall: Wall | None = None
         self.fate = Fate.CHECK_AGAIN
         self.incidents = 0  # that have judged it
+        self.judged_for: list[str] | None = None  # queries, on an earlier download of the page
         self.teaches = "cached" not in response.flags
         self.visit: Visit | None = None
         self.has_items = False
@@ -88,6 +90,8 @@ class Inspection:
         watch = self.watch
         self.reading = watch.read(self.document)
         self.signs = {} if self.fate is Fate.PASS else watch.suspect(self.document, self.reading, self.address)
+        if self.judged_for and all(spell(chain) in self.judged_for for chain in self.signs):
+            self.signs, self.fate = {}, Fate.PASS
         may_be_a_wall = self.signs or watch.given_up or watch.undecided or self.fate is Fate.PASS or not watch.checked
         is_bare = may_be_a_wall and watch.lacks_most(self.reading.values)
         is_the_same_again = self.reading.values == watch.challenge_values and not len(watch.known)

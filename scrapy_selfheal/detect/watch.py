@@ -221,14 +221,10 @@ class Watch:
             baseline = self.baselines[chain]
             if chain not in self.given_up and baseline.hits >= _PLAIN_PRICES and not baseline.takes_former_values:
                 signs[chain] = Sign.FORMER
-        if missed and not signs:
-            is_an_empty_start = not self.pages and not pattern_of(reading.values)
-            return (
-                dict.fromkeys(missed, Sign.MISSING)
-                if is_an_empty_start
-                else self._moved_into_new_markup(document, missed)
-            )
-        return signs
+        if missed and not signs and not self.pages and not pattern_of(reading.values):
+            return dict.fromkeys(missed, Sign.MISSING)
+        # Beside other signs too, or the new markup would be excused with them and become familiar.
+        return self._moved_into_new_markup(document, missed) | signs if missed else signs
 
     def _further_signs(self, reading: Reading, known: KnownPage | None) -> Signs:
         values, signs = reading.values, {}

@@ -2,6 +2,8 @@
 
 import base64
 import json
+from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -21,13 +23,8 @@ def drawn_by_script(look):
     )
 
 
-@pytest.mark.parametrize("keeps_pages", [False, True], ids=["plain", "include_page"])
-def test_refetched_pages_are_rendered_and_no_browser_page_leaks(project, site, keeps_pages):
-    site.plants = 16
-    sold_out = site.plant(15).code  # the scheduler sends it first
-    layout = lambda plant: layouts.renamed if site.served > 8 else layouts.classic  # noqa: E731
-    site.show(drawn_by_script(lambda p: (layouts.sold_out if p.code == sold_out else layout(p))(p)))
-    run = project.crawl(
+def crawl_in_a_browser(project, keeps_pages):
+    return project.crawl(
         "rendered",
         ADDONS=ALONE,
         KEEPS_PAGES=keeps_pages,
@@ -36,9 +33,32 @@ def test_refetched_pages_are_rendered_and_no_browser_page_leaks(project, site, k
         DOWNLOAD_HANDLERS={"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
         PLAYWRIGHT_LAUNCH_OPTIONS={"executable_path": program("chromium"), "args": OFFLINE},
     )
+
+
+@pytest.mark.parametrize("keeps_pages", [False, True], ids=["plain", "include_page"])
+def test_refetched_pages_are_rendered_and_no_browser_page_leaks(project, site, keeps_pages):
+    site.plants = 16
+    sold_out = site.plant(15).code  # the scheduler sends it first
+    layout = lambda plant: layouts.renamed if site.served > 8 else layouts.classic  # noqa: E731
+    site.show(drawn_by_script(lambda p: (layouts.sold_out if p.code == sold_out else layout(p))(p)))
+    run = crawl_in_a_browser(project, keeps_pages)
     assert run.items == [item | {"price": None} if item["code"] == sold_out else item for item in site.items]
     assert (run.outcome, run.stats["callbacks"]) == ("healed", site.plants)
     assert run.stats["playwright/page_count"] == run.stats["closed_pages"] > site.plants
+
+
+def test_a_page_that_changes_before_it_is_rendered_again_is_checked_again(project, site):
+    def look(plant):
+        downloads[plant.code] += 1
+        is_changed = downloads[bare] > 2  # once for the crawl, once as evidence, and once for its callback
+        plant = replace(plant, latin_name="Iris montana", traits=["Hardy"] * (plant.code != bare))
+        return (layouts.renamed if is_changed else layouts.classic)(plant)
+
+    site.plants, downloads, bare = 16, Counter(), site.plant(5).code
+    site.show(drawn_by_script(look))
+    run = crawl_in_a_browser(project, keeps_pages=True)
+    assert [item["price"] for item in run.items] == [item["price"] for item in site.items]
+    assert run["diagnosis/absent"] and run.outcome == "healed"
 
 
 def passed_on(site, url):

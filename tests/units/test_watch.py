@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 from shop import layouts
 from shop.plants import make_plant
@@ -37,3 +38,14 @@ def test_random_codes_and_lists_of_uneven_length_raise_no_suspicion():
         signs |= set(watch.suspect(each, reading := watch.read(each)).values())
         watch.learn(reading)
     assert not signs & {Sign.AMOUNT, Sign.SHRUNK}
+
+
+def test_an_optional_field_in_new_markup_is_suspect_on_a_page_that_is_suspect_already():
+    plants = [replace(make_plant(number), latin_name="Iris montana") for number in range(8)]
+    before = [(layouts.sold_out if number % 2 else layouts.classic)(plant) for number, plant in enumerate(plants)]
+    watch = learn(read_plant, before)
+    for text in before:
+        watch.markup.learn(document(text))
+    page = document(layouts.renamed(replace(plants[0], latin_name=None)))
+    signs = {watch.queries[chain].name: sign for chain, sign in watch.suspect(page, watch.read(page)).items()}
+    assert signs == {"latin_name": Sign.MISSING, "price": Sign.STRANGER}
