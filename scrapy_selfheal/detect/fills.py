@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from .suspicion import Run
@@ -24,30 +23,32 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, _CONTAINERS) and not value)
 
 
-@dataclass
 class Fill:
-    items: float = 0
-    filled: float = 0
-    run: Run = field(default_factory=Run)
-    judged: int = 0  # how much of the run a check has already seen
-    hits: int = 0  # in this crawl
-    gaps: int = 0
-    compared: bool = False
+    def __init__(self, items: float = 0, filled: float = 0) -> None:
+        """The counts are those of earlier crawls."""
+        self.earlier_rate = filled / items if items else 0
+        self._earlier = min(items, _MEMORY)  # they fade, so that the rate follows the site
+        self.run = Run()
+        self.judged = 0  # how much of the run a check has already seen
+        self.hits = self.gaps = 0  # in this crawl
+        self.compared = False
 
-    def __post_init__(self) -> None:
-        self.earlier_rate = self.filled / self.items if self.items else 0
-        self.items = min(self.items, _MEMORY)  # earlier crawls fade, so that the rate follows the site
-        self.filled = self.items * self.earlier_rate
+    @property
+    def items(self) -> float:
+        """Without the run of gaps that is not yet explained."""
+        return self._earlier + self.hits + self.gaps - self.run.misses
+
+    @property
+    def filled(self) -> float:
+        return self._earlier * self.earlier_rate + self.hits
 
     def note(self, is_filled: bool) -> None:
-        if not is_filled:
+        if is_filled:
+            self.hits += 1
+            self.run.misses = self.judged = 0
+        else:
             self.gaps += 1
             self.run.misses += 1
-            return
-        self.hits += 1
-        self.filled += 1
-        self.items += self.run.misses + 1
-        self.run.misses = self.judged = 0
 
     def is_short(self, coverage: float) -> bool:
         """Over the whole crawl, against earlier ones or against the user's rule."""
@@ -59,7 +60,7 @@ class Fill:
 
 class Fills:
     def __init__(self, counts: Mapping[str, Collection[float]] | None = None) -> None:
-        self.fields = {name: Fill(*count) for name, count in (counts or {}).items()}  # type: ignore[arg-type]
+        self.fields = {name: Fill(*count) for name, count in (counts or {}).items()}
         self.pages = self.fields.pop(ITEMS, Fill())
 
     @property
@@ -76,8 +77,6 @@ class Fills:
                 fill.note(not is_blank(value))
             else:  # as `note` would, without the calls
                 fill.hits += 1
-                fill.filled += 1
-                fill.items += 1
 
     def take_lapsed(self, coverage: Mapping[str, float], closing: bool, eager: bool = False) -> list[str]:
         """Fields missing from the items since the last call. `eager` is for a trip by the user's own monitor."""
@@ -102,6 +101,5 @@ class Fills:
 
     def excuse(self, name: str) -> None:
         fill = self.all[name]
-        fill.items += fill.run.misses
         fill.run = Run(0, fill.run.excused + 1)
         fill.judged = 0

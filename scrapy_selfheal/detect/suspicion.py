@@ -69,10 +69,21 @@ def sign_of_a_miss(baseline: Baseline, run: Run) -> Sign | None:
 def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None:
     if not baseline.hits:
         return None
-    settled = baseline.hits >= _SETTLED
-    is_one_value = len(cells) == 1 == len(cells[0]) and cells[0][0]
-    is_plain = query.first_only and (is_one_value or ({*map(len, cells)} == _ONE and [""] not in cells))
-    for cell in () if is_plain else cells:
+    first = cells[0]
+    if query.first_only and len(cells) == 1 == len(first) and first[0]:  # the commonest case by far
+        return _sign_of_a_value(first[0], baseline, 1)
+    if sign := _sign_of_the_counts(query, baseline, cells):
+        return sign
+    for value in () if query.is_rows else leading_values(cells):
+        if sign := _sign_of_a_value(value, baseline, len(cells)):
+            return sign
+    return None
+
+
+def _sign_of_the_counts(query: Query, baseline: Baseline, cells: Cells) -> Sign | None:
+    if query.first_only and {*map(len, cells)} == _ONE and [""] not in cells:
+        return None
+    for cell in cells:
         count = len(cell) - cell.count("")
         if not count:
             if not baseline.has_gaps:
@@ -80,18 +91,27 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
         elif query.first_only:
             if count > 1 and baseline.most == 1 and len(set(cell) - {""}) > 1:
                 return Sign.SEVERAL
-        elif settled and (count * 2 <= baseline.fewest or (count > baseline.most * 3 < len(set(cell)))):
+        elif baseline.hits >= _SETTLED and (count * 2 <= baseline.fewest or count > baseline.most * 3 < len(set(cell))):
             return Sign.SIZE
-    if query.is_rows:
-        return None
-    amounts_are_known = baseline.largest and baseline.kinds == _NUMBERS and (settled or len(cells) >= _ROWS_AS_GOOD)
-    amounts_are_known = amounts_are_known and not baseline.has_codes
-    for value in cells[0] if is_one_value else leading_values(cells):
-        if _has_a_new_shape(value, baseline):
+    return None
+
+
+def _sign_of_a_value(value: str, baseline: Baseline, rows: int) -> Sign | None:
+    shapes, settled = baseline.shapes, baseline.hits >= _SETTLED
+    if shapes == _TEXT:
+        if settled and shape_of(value) != "text" and kind_of(value) != "text":
             return Sign.SHAPE
-        if settled and not baseline.shortest < len(value) * 2 < baseline.longest * 4:
-            return Sign.SIZE
-        amount = amounts_are_known and amount_of(value)
+    elif baseline.is_rigid and shape_of(value) not in shapes and baseline.hits >= 2 * len(shapes) ** 2:
+        return Sign.SHAPE
+    if settled and not baseline.shortest < len(value) * 2 < baseline.longest * 4:
+        return Sign.SIZE
+    if (
+        baseline.kinds == _NUMBERS
+        and baseline.largest
+        and not baseline.has_codes
+        and (settled or rows >= _ROWS_AS_GOOD)
+    ):
+        amount = amount_of(value)
         if amount and not baseline.smallest / _LEAP < amount < baseline.largest * _LEAP:
             return Sign.AMOUNT
     return None
@@ -112,13 +132,6 @@ def has_another_label(baseline: Baseline, label: str) -> bool:
         and 0 < len(baseline.labels) <= MOST_LABELS
         and label not in baseline.labels
     )
-
-
-def _has_a_new_shape(value: str, baseline: Baseline) -> bool:
-    shapes = baseline.shapes
-    if shapes == _TEXT:
-        return baseline.hits >= _SETTLED and shape_of(value) != "text" and kind_of(value) != "text"
-    return baseline.is_rigid and baseline.hits >= 2 * len(shapes) ** 2 and shape_of(value) not in shapes
 
 
 def takes_a_former_price(reader: Reader, query: Query) -> bool:

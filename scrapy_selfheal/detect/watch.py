@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..evidence.baseline import MOST_LABELS, Baseline
+from ..evidence.baseline import MOST_LABELS, SAMPLE, Baseline
 from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known import Address, KnownPage, KnownPages, pattern_of
@@ -72,6 +72,7 @@ class Watch:
         self.pages = 0  # in this crawl
         self._false_strangers = self._misses_to_skip = 0
         self._matched: set[Chain] = set()  # in this crawl
+        self._steady: set[Chain] = set()  # a miss of these is suspect, so a sample of the other pages tells all
         self._unasked: Counter[Chain] = Counter()
         self.refresh()
 
@@ -97,6 +98,7 @@ class Watch:
             if entry.status == "active":
                 repairs[entry.repair.chain] = (entry.repair, *repairs.get(entry.repair.chain, ()))
         self.repairs = repairs
+        self._steady.clear()
 
     def _picks_by_position(self, query: Query) -> bool:
         baseline = self.baselines[query.chain]
@@ -194,14 +196,15 @@ class Watch:
     def suspect(self, document: Document, reading: Reading, address: Address | None = None) -> Signs:
         signs: Signs = {}
         missed = []
+        values, doubts, baselines, given_up = reading.values, reading.doubts, self.baselines, self.given_up
         for query in self.checked:
             chain = query.chain
-            cells, baseline = reading.values.get(chain), self.baselines[chain]
-            if not cells or (self.given_up and chain in self.given_up):
+            cells, baseline = values.get(chain), baselines[chain]
+            if not cells or (given_up and chain in given_up):
                 continue
-            if reading.doubts and chain in reading.doubts:
+            if doubts and chain in doubts:
                 sign: Sign | None = Sign.DOUBT
-            elif any(map(any, cells)):
+            elif any(cells[0]) or any(map(any, cells)):
                 sign = sign_of_a_hit(query, baseline, cells)
                 may_shrink = not query.first_only or baseline.typical_size >= LONG_TEXT
                 if not sign and may_shrink and has_shrunk(query, baseline, cells, self.runs[chain]):
@@ -243,7 +246,7 @@ class Watch:
         for query, expected in self._with_a_schema:
             if not self.runs[query.chain].excused and not expected.allows(query, filled(values[query.chain][:1])):
                 signs[query.chain] = Sign.INVALID
-        return {chain: sign for chain, sign in signs.items() if chain not in self.given_up}
+        return signs and {chain: sign for chain, sign in signs.items() if chain not in self.given_up}
 
     def lets_a_wall_pass(self) -> bool:
         """Such a page is never learnt from, so this is what keeps each from being asked about."""
@@ -280,7 +283,11 @@ class Watch:
         for chain, label in reading.labels.items():
             if chain not in self.given_up:
                 self.baselines[chain].learn_label(label)
+        steady = self._steady
+        skips_the_steady = not unusual and self.pages % SAMPLE
         for chain, cells in reading.values.items():
+            if skips_the_steady and chain in steady:
+                continue
             if not cells or chain in self.given_up or (only is not None and chain not in only):
                 continue
             run, baseline = self.runs[chain], self.baselines[chain]
@@ -289,12 +296,16 @@ class Watch:
                     baseline.learn_misses(run.misses)
                     run.misses = 0
                     self.undecided.discard(chain)
-                baseline.learn(cells, thoroughly=unusual)
+                baseline.learn(cells, unusual, SAMPLE if not unusual and chain in steady else 1)
                 self._matched.add(chain)
             elif baseline.hits == baseline.pages and chain not in self.undecided:
                 baseline.learn_misses(1)  # from now on it is optional
             else:
                 run.misses += 1
+            if run.misses or not baseline.is_steady:
+                steady.discard(chain)
+            elif not skips_the_steady:
+                steady.add(chain)
 
     def note_repaired(self, reading: Reading) -> None:
         for chain in reading.repaired:

@@ -11,6 +11,7 @@ from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2
+SAMPLE = 8  # usual pages, of which one is learnt from in full
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
 _CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*")
 _ROWS_SAMPLED = 4
@@ -68,14 +69,19 @@ class Baseline:
     def learn_misses(self, count: int) -> None:
         self.pages += count
 
-    def learn(self, cells: Cells, thoroughly: bool = True) -> None:
-        """Takes in a page on which the query gave something. Of many usual pages, a sample will do."""
-        self.pages += 1
-        self.hits += 1
+    @property
+    def is_steady(self) -> bool:
+        """Well known, and never yet missing."""
+        return self.hits == self.pages > _WELL_KNOWN
+
+    def learn(self, cells: Cells, thoroughly: bool = True, pages: int = 1) -> None:
+        """Takes in a page on which the query gave something. It may stand for several `pages`."""
+        self.pages += pages
+        self.hits += pages
         if self.pages > _MEMORY:
             self.pages /= 2
             self.hits /= 2
-        if self.hits > _WELL_KNOWN and not thoroughly and int(self.hits) % 8:
+        if self.hits > _WELL_KNOWN and not thoroughly and pages == 1 and int(self.hits) % SAMPLE:
             return
         for cell in cells:
             count = len(cell) - cell.count("")

@@ -1,7 +1,8 @@
-"""Wraps parsel for the process. The wrappers act only while a visit is current, and only on its page."""
+"""Wraps parsel. The wrappers act only while a visit is current, and only on its page."""
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,18 +19,26 @@ from .visit import Place, Visit, make_step
 
 T = TypeVar("T")
 
+
+def _nothing() -> None:
+    return None
+
+
 # Scrapy's tasks inherit it from one another, so it is weak, and is set anew for each response.
-_current: ContextVar[Callable[[], Visit | None]] = ContextVar("selfheal_visit", default=lambda: None)
+_current: ContextVar[Callable[[], Visit | None]] = ContextVar("selfheal_visit", default=_nothing)
 
 
 def make_current(visit: Visit | None) -> None:
     if _current.get()() is not visit:
-        _current.set(weakref.ref(visit) if visit else lambda: None)
+        _current.set(weakref.ref(visit) if visit else _nothing)
+        if visit and (visit.tracing or _swap.is_made):
+            _swap.keep_up_with(visit)
 
 
 @contextmanager
 def visiting(visit: Visit) -> Iterator[Visit]:
     install()
+    _swap.keep_up_with(visit)
     token = _current.set(lambda: visit)
     try:
         yield visit
@@ -39,10 +48,40 @@ def visiting(visit: Visit) -> Iterator[Visit]:
 
 @cache
 def install() -> None:
-    for language in ("css", "xpath", "jmespath"):
-        setattr(Selector, language, _traced_query(language, getattr(Selector, language)))
-    Selector.attrib = _traced_attrib(vars(Selector)["attrib"])  # type: ignore[assignment,method-assign]
     parsel.selector.create_root_node = _sharing_trees(parsel.selector.create_root_node)
+
+
+class _Swap:
+    """parsel's queries are wrapped only while a visit that traces them is alive, which in a healthy crawl is seldom."""
+
+    def __init__(self) -> None:
+        self.is_made = False
+        self._visits = weakref.WeakSet[Visit]()
+        self._wrapped: dict[str, tuple[Any, Any]] = {}  # by name, the original and our wrapper
+        self._lock = threading.Lock()
+
+    def keep_up_with(self, visit: Visit) -> None:
+        with self._lock:
+            if visit.tracing:
+                self._visits.add(visit)
+            if self.is_made != bool(self._visits):
+                self.is_made = not self.is_made
+                for name in ("css", "xpath", "jmespath", "attrib"):
+                    (self._wrap if self.is_made else self._unwrap)(name)
+
+    def _wrap(self, name: str) -> None:
+        if name not in self._wrapped:
+            original = vars(Selector)[name]
+            wrapper = _traced_attrib(original) if name == "attrib" else _traced_query(name, original)
+            self._wrapped[name] = original, wrapper
+            setattr(Selector, name, wrapper)
+
+    def _unwrap(self, name: str) -> None:
+        if vars(Selector)[name] is self._wrapped[name][1]:  # or someone else has wrapped ours
+            setattr(Selector, name, self._wrapped.pop(name)[0])
+
+
+_swap = _Swap()
 
 
 def _safely(visit: Visit, function: Callable[[Any], T], argument: Any) -> T | None:
@@ -58,8 +97,7 @@ def _traced_query(language: str, original: Callable[..., Any]) -> Callable[..., 
     def method(self: Selector, query: str, *args: Any, **kwargs: Any) -> Any:
         visit = _current.get()()
         if visit is None or not visit.tracing or (chain := _safely(visit, visit.locate, self)) is None:
-            # Nearly every call ends here, and one without stars is much the cheaper.
-            return original(self, query, *args, **kwargs) if args or kwargs else original(self, query)
+            return original(self, query, *args, **kwargs)
         arguments = {"namespaces": args[0], **kwargs} if args else kwargs
         call = _Call(Place(chain, self.root), self, language, query, bool(chain), arguments)
         return _results(visit, call, lambda: original(self, query, *args, **kwargs))

@@ -1,15 +1,18 @@
+import gc
 import random
 from dataclasses import replace
 
+from parsel import Selector
 from shop import layouts
 from shop.plants import make_plant
 
 from scrapy_selfheal.detect.probation import InForce
 from scrapy_selfheal.detect.suspicion import Sign
+from scrapy_selfheal.evidence.baseline import SAMPLE
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
 from tests.spiders.details import read_plant
-from tests.units.bench import document, learn
+from tests.units.bench import document, learn, run
 
 
 def test_an_optional_field_that_another_worker_has_repaired_is_suspect_at_its_first_miss():
@@ -49,3 +52,31 @@ def test_an_optional_field_in_new_markup_is_suspect_on_a_page_that_is_suspect_al
     page = document(layouts.renamed(replace(plants[0], latin_name=None)))
     signs = {watch.queries[chain].name: sign for chain, sign in watch.suspect(page, watch.read(page)).items()}
     assert signs == {"latin_name": Sign.MISSING, "price": Sign.STRANGER}
+
+
+def test_parsel_is_wrapped_only_while_a_traced_page_is_alive():
+    text = layouts.classic(make_plant(1))
+    _, visit = run(read_plant, document(text), recording=True)
+    run(read_plant, document(text))
+    assert visit.asked and hasattr(Selector.css, "__wrapped__")
+    del visit
+    gc.collect()
+    run(read_plant, document(text))
+    assert not hasattr(Selector.css, "__wrapped__")
+    assert run(read_plant, document(text), recording=True)[1].asked
+
+
+def test_a_steady_query_is_counted_in_full_from_a_sample_and_its_first_miss_is_still_learnt():
+    plant = make_plant(1)
+    watch, page = learn(read_plant, [layouts.classic(plant)]), document(layouts.classic(plant))
+    for _ in range(1000):
+        watch.learn(watch.read(page), unusual=False)
+        watch.pages += 1
+    (price,) = watch.queries_for("price")
+    assert abs(watch.baselines[price.chain].hits - 1000) <= SAMPLE
+    sold_out = document(layouts.sold_out(plant))
+    assert watch.suspect(sold_out, watch.read(sold_out)) == {price.chain: Sign.MISSING}
+    for unusual in (True, False, False):
+        watch.learn(watch.read(sold_out), unusual=unusual)
+        watch.pages += 1
+    assert watch.runs[price.chain].misses == 2
