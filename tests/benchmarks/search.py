@@ -1,5 +1,6 @@
 """How repair time and memory grow with the page, and whether recipes outlive a site's next build."""
 
+import gc
 import resource
 import time
 
@@ -21,6 +22,7 @@ def read_cards(page):
 
 def timed(label, extract, before, after):
     snapshot = snapshot_of(extract, before, after)
+    gc.collect()  # the trees that were learnt from
     start = time.process_time()
     repairs = repairs_of(Healing(snapshot).search())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
