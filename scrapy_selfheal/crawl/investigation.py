@@ -184,7 +184,9 @@ class Investigation:
         broken = [finding for finding in healing.findings if finding.repair or finding.query.chain in watch.given_up]
         runs = [snapshot.misses.get(finding.query.chain, 0) for finding in broken]
         runs += [watch.fills.all[name].run.misses for name, (_, evidence) in untraced.items() if evidence]
-        is_unsure = bool(untraced) or any(snapshot.signs.get(c) not in (None, Sign.MISSING) for c in watch.given_up)
+        # New markup that came with a sudden miss wasn't on the pages before it.
+        sudden = (None, Sign.MISSING, *[Sign.STRANGER] * (Sign.MISSING in snapshot.signs.values()))
+        is_unsure = bool(untraced) or any(snapshot.signs.get(chain) not in sudden for chain in watch.given_up)
 
         def differs(page: Page) -> bool:
             document = Document(page)
