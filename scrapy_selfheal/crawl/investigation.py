@@ -184,8 +184,9 @@ class Investigation:
         broken = [finding for finding in healing.findings if finding.repair or finding.query.chain in watch.given_up]
         runs = [snapshot.misses.get(finding.query.chain, 0) for finding in broken]
         runs += [watch.fills.all[name].run.misses for name, (_, evidence) in untraced.items() if evidence]
-        # New markup that came with a sudden miss wasn't on the pages before it.
-        sudden = (None, Sign.MISSING, *[Sign.STRANGER] * (Sign.MISSING in snapshot.signs.values()))
+        sudden = {None, Sign.MISSING}
+        if Sign.MISSING in snapshot.signs.values():
+            sudden.add(Sign.STRANGER)  # new markup that came with a sudden miss wasn't on the pages before it
         is_unsure = bool(untraced) or any(snapshot.signs.get(chain) not in sudden for chain in watch.given_up)
 
         def differs(page: Page) -> bool:

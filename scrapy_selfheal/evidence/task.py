@@ -18,7 +18,7 @@ from .expectations import Expectation
 from .index import Index
 from .naming import has_a_generated_name
 
-_FEW = 6
+_FEW = 6  # matches, which are enough to show that a recipe gives several values
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,8 @@ def _variables(document: Document) -> Sources:
 
 def _literals(script: str) -> Iterator[tuple[str, Any]]:
     """JavaScript that is not JSON as it stands."""
-    for pattern, naming in ((_LITERAL, _DECLARED), (_PARSED, _NAMED))[: 1 + ("JSON.parse(" in script)]:
+    forms = [(_LITERAL, _DECLARED), (_PARSED, _NAMED)] if "JSON.parse(" in script else [(_LITERAL, _DECLARED)]
+    for pattern, naming in forms:
         for name, start in islice(_assigned(script, pattern, naming), _MOST_LITERALS):
             from chompjs import parse_js_object
 

@@ -17,7 +17,7 @@ def parse_html(text: str) -> Any:
 
 
 def _parser(**options: Any) -> Any:
-    """A new one would cost a third as much as the parsing of a small page."""
+    """A new one would cost a sixth as much as the parsing of a small page."""
     if not hasattr(_of_this_thread, "parser"):
         _of_this_thread.parser = html.HTMLParser(**options)
         _of_this_thread.parser.set_element_class_lookup(_element_classes())

@@ -76,7 +76,7 @@ class Reader:
         results = self._found.get(chain)
         if results is None:
             try:
-                results = self._run(chain, chain in self._traced_back if self._traced_back else False)
+                results = self._run(chain, chain in self._traced_back)
             except (etree.XPathError, JMESPathError):
                 results = [(scope, []) for scope in self._scopes(chain)]
             if self.repairs and chain in self.repairs:

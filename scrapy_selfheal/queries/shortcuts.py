@@ -16,6 +16,7 @@ _OPENING = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def by_attribute(translated: str) -> str:
     """Walks the classes or ids that a selector opens with: libxml2 takes twice as long to test each element."""
     if not (opening := _OPENING.match(translated)):
