@@ -20,7 +20,6 @@ from ..detect.fills import is_blank
 from ..detect.statuses import MISSING, REFUSALS
 from ..healing.secrets import mask_the_record
 from ..queries import hooks
-from .first_pages import FirstPages
 from .holding import PASSES, Holding
 from .incidents import Incidents
 from .inspection import Fate, Inspection
@@ -59,7 +58,7 @@ class Healer:
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
         self._scheduled: WeakSet[Request] = WeakSet()
         self._holding = Holding(crawler, self.incidents, self._keeper)
-        self._first_pages = FirstPages()
+        self._traced = self.incidents.traced
         self._observer = Observer()
         self._faults = 0
         self._froze = False
@@ -108,7 +107,7 @@ class Healer:
             return response
         watch.statuses.note_success(request.url)
         if not watch.checked and self.options.heals:
-            await self._first_pages.take_turn(watch)
+            await self._traced.take_turn(watch)
         inspection = Inspection(watch, request, response, page)
         inspection.judged_for = request.meta.pop(PASSES, None)
         inspection.check()
@@ -122,7 +121,9 @@ class Healer:
 
     def _admit(self, page: Inspection, request: Request, response: Response) -> Response:
         watch = page.watch
-        hooks.make_current(page.admit(self._crawler, request, self.options.heals))
+        hooks.make_current(visit := page.admit(self._crawler, request, self.options.heals))
+        if visit.recording:
+            self._traced.note_the_start(page)
         self.inspections[request] = page
         self._keeper.note(page)
         if page.teaches and not watch.given_up:
@@ -148,7 +149,7 @@ class Healer:
             page.finish()
         finally:
             if page.visit and page.visit.recording:
-                self._first_pages.note_the_end_of_a_callback(page.watch)
+                self._traced.note_the_end(page)
                 self.memory.share_early(page.watch)
 
     def trip(self) -> None:
@@ -161,7 +162,7 @@ class Healer:
         request = getattr(response, "request", None)
         if page := self.inspections.pop(request, None) if request else None:
             page.watch.fills.pages.note(page.has_items)
-            self._first_pages.note_the_end_of_a_callback(page.watch)
+            self._traced.note_the_end(page)
 
     def _opened(self) -> None:
         try:

@@ -28,6 +28,7 @@ from .recording import Recorder
 from .refetch import Refetcher
 from .reporting import Reporter
 from .settings import Options
+from .traced import TracedPages
 from .waiting import Event, sleep
 
 _POLL = 0.1  # seconds between looks at the deadline and at the engine
@@ -52,6 +53,7 @@ class Incidents:
         self.blocked_sites: set[str] = set()
         shared = (self._refetcher, Proposers(options), keeper, self.blocked_sites, self._wait_for_stragglers)
         self._means = Means(options, memory, ring, *shared)
+        self.traced = TracedPages()
         self.reporter = Reporter(crawler, options)
         self.recorder = Recorder(crawler, memory, keeper, self.reporter)
         self._held: defaultdict[Watch, list[Inspection]] = defaultdict(list)
@@ -106,6 +108,7 @@ class Incidents:
             longest = 2 * (options.deadline + options.wait_for_help)
             incident.settlement.news = await self._fleet.take_a_turn(incident.watch, incident.id, longest)
         if not is_a_block:
+            await self.traced.wait_for_evidence(incident.watch)
             await Handling(incident).run()
 
     async def _supervise(self, incident: Incident) -> None:

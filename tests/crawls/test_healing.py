@@ -155,3 +155,10 @@ def test_pages_that_arrive_during_the_very_first_callback_are_checked_too(projec
     site.show(layouts.renamed, after=6)
     run = project.crawl("slow", "-a", "seconds=0.3")
     assert (run.outcome, run.items) == ("healed", site.items)
+
+
+def test_healthy_pages_still_in_their_callbacks_count_as_evidence(project, site):
+    site.show(layouts.sale, after=12)
+    run = project.crawl("slow", "-a", "seconds=0.3")
+    assert (run.outcome, run.items) == ("healed", site.items)
+    assert "1 of 1 known values" not in run.log
