@@ -116,7 +116,14 @@ class Inspection:
             self._keys = keys_read_by(request.callback or getattr(crawler.spider, "parse", None))
         blanked = {chain: list[str]() for chain in watch.proved_wrong if heals and watch.gives_odd(chain, reading)}
         module = crawler.spidercls.__module__
-        self.visit = Visit(self.document, watch.repairs, recording=recording, given=blanked, spider_module=module)
+        self.visit = Visit(
+            self.document,
+            watch.repairs,
+            recording=recording,
+            given=blanked,
+            spider_module=module,
+            answers=reading.answers,
+        )
         return self.visit
 
     def _is_wanted_as_evidence(self) -> bool:

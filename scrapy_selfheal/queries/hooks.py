@@ -14,6 +14,7 @@ import parsel.selector
 from lxml.html import HTMLParser
 from parsel import Selector, SelectorList
 
+from . import reuse
 from .query import Read, Step
 from .visit import Place, Visit, make_step
 
@@ -49,6 +50,8 @@ def visiting(visit: Visit) -> Iterator[Visit]:
 @cache
 def install() -> None:
     parsel.selector.create_root_node = _sharing_trees(parsel.selector.create_root_node)
+    Selector.__init__ = _sealing(Selector.__init__)  # type: ignore[method-assign]
+    reuse.install()
 
 
 class _Swap:
@@ -130,6 +133,18 @@ def _sharing_trees(original: Callable[..., Any]) -> Callable[..., Any]:
         return root
 
     return create_root_node
+
+
+def _sealing(original: Callable[..., None]) -> Callable[..., None]:
+    @wraps(original)
+    def init(self: Selector, *args: Any, **kwargs: Any) -> None:
+        visit = None if "root" in kwargs else _current.get()()
+        may_borrow = visit and not visit.tree_is_lent
+        original(self, *args, **kwargs)
+        if may_borrow and visit and visit.tree_is_lent and visit.answers and not visit.tracing:
+            reuse.seal(self, visit.answers)
+
+    return init
 
 
 class _Call(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -11,10 +11,11 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from .blobs import blobs_of
-from .nodes import as_results, compile_step, values_of
+from .nodes import as_parsel_asks, as_results, compile_step, values_of
 from .page import Document, Element, Node, is_element
 from .query import Chain, Query
 from .repair import Repairs, answer
+from .reuse import Answers
 
 Cells: TypeAlias = list[list[str]]  # a query's values in each row, or in the one row that is the document
 Values: TypeAlias = dict[Chain, Cells]
@@ -30,6 +31,7 @@ class Reading:
     repaired: set[Chain] = field(default_factory=set)
     former: set[Chain] = field(default_factory=set)  # queries that take a former price
     labels: dict[Chain, str] = field(default_factory=dict)  # of the elements that a query picks by position
+    answers: Answers = field(default_factory=dict)
 
 
 class Reader:
@@ -104,21 +106,29 @@ class Reader:
     def _run(self, chain: Chain, with_parents: bool) -> list[tuple[Node, list[Node]]]:
         step = chain[-1]
         if step.language == "json":
-            run = self._blob(chain)
-        elif len(chain) == 1:
-            return [(self._root, compile_step(step, self._xml, with_parents, self._is_html)(self._root))]
-        elif step.per_row:
-            rows = self._scopes(chain)
-            run = compile_step(step, self._xml, with_parents, {*map(type, rows)} == _HTML)
-            return [*zip(rows, map(run, rows), strict=True)]
-        else:
-            run = compile_step(step, self._xml, with_parents)
-        return [(scope, [n for parent in nodes for n in run(parent)]) for scope, nodes in self.found(chain[:-1])]
+            return [(self._root, self._blob(chain))]
+        if len(chain) == 1:
+            nodes = compile_step(step, self._xml, with_parents, self._is_html)(self._root)
+            if self._is_html and (xpath := as_parsel_asks(step)):
+                self.reading.answers.setdefault(xpath, {})[self._root] = nodes
+            return [(self._root, nodes)]
+        before = self.found(chain[:-1])
+        parents = before[0][1] if len(before) == 1 else [parent for _, nodes in before for parent in nodes]
+        on_html = self._is_html and {*map(type, parents)} == _HTML
+        results = [*map(compile_step(step, self._xml, with_parents, on_html), parents)]
+        if on_html and (xpath := as_parsel_asks(step)):
+            self.reading.answers.setdefault(xpath, {}).update(zip(parents, results, strict=True))
+        if step.per_row:
+            return [*zip(parents, results, strict=True)]
+        if len(before) == 1 == len(results):
+            return [(before[0][0], results[0])]
+        each = iter(results)
+        return [(scope, [node for _ in nodes for node in next(each)]) for scope, nodes in before]
 
-    def _blob(self, chain: Chain) -> Callable[[Node], list[Node]]:
+    def _blob(self, chain: Chain) -> list[Node]:
         blob = blobs_of(self.document).get(chain[0].expression)
         is_no_longer_a_list = blob and chain in self.repairs and not isinstance(blob.data, list)
-        return lambda _: as_results(blob.data) if blob and not is_no_longer_a_list else []
+        return as_results(blob.data) if blob and not is_no_longer_a_list else []
 
     def _repaired(self, chain: Chain, scope: Node, nodes: list[Node]) -> list[Node]:
         result = answer(self.repairs[chain], nodes, scope, self.document)

@@ -14,6 +14,7 @@ from .origins import Caller, find_caller
 from .page import Document, Node, is_element
 from .query import Chain, Read, Step
 from .repair import Repairs, answer
+from .reuse import Answers
 
 _MOST_QUERIES = 500
 
@@ -45,26 +46,28 @@ class Visit:
         recording: bool = False,
         given: Mapping[Chain, list[Node]] | None = None,
         spider_module: str = "",
+        answers: Answers | None = None,
     ) -> None:
-        """`given` replaces the results of some queries outright."""
+        """`given` replaces the results of some queries outright. `answers` are the check's, on `document`."""
         self.document = document
         self.repairs = repairs
         self.given = given or {}
+        self.answers = answers
         self.recording = recording
         self.tracing = bool(recording or repairs or given)
         self.asked: dict[Chain, Asked] = {}
         self.fault: Exception | None = None  # one of ours, which the spider must never see
         self._spider_module = spider_module
-        self._tree_is_lent = False
+        self.tree_is_lent = False
         self._roots: list[Node] = []
         self._results: dict[int, tuple[Selector, Chain]] = {}  # holding the selector keeps its id unique
 
     def lend_tree(self, text: str) -> Node | None:
         """The tree that the check parsed, once: a second reader must not see the first one's edits."""
         document = self.document
-        if self._tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
+        if self.tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
             return None
-        self._tree_is_lent = True
+        self.tree_is_lent = True
         return document.root
 
     def note_tree(self, root: Node, text: str, base_url: str | None) -> None:
