@@ -13,9 +13,13 @@ from spidermon import Monitor, MonitorSuite
 from spidermon.core.actions import Action
 
 import scrapy_selfheal.signals
-from scrapy_selfheal import PauseForHealing
+from scrapy_selfheal import Addon, PauseForHealing
 
 EVENTS = []
+
+
+class OwnAddon(Addon):
+    pass
 
 
 class Recorder:

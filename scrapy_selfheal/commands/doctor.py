@@ -12,6 +12,7 @@ from scrapy.crawler import Crawler
 from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.misc import load_object
 
+from ..crawl.addon import Addon
 from ..crawl.monitors import outcome_suite
 from ..crawl.proposers import Proposers
 from ..crawl.settings import Options, SettingError, fixtures_folder
@@ -46,12 +47,8 @@ def doctor(context: Context) -> Result:
 
 
 def _addon(context: Context) -> str:
-    names = [
-        name if isinstance(name, str) else name.__module__
-        for name, on in context.settings.getdict("ADDONS").items()
-        if on is not None
-    ]
-    if not any(name.startswith("scrapy_selfheal.") for name in names):
+    listed = [load_object(name) for name, on in context.settings.getdict("ADDONS").items() if on is not None]
+    if not any(isinstance(addon, type) and issubclass(addon, Addon) for addon in listed):
         raise Problem('it is not on; in settings.py, add "scrapy_selfheal.Addon": 400 to ADDONS')
     return "it is in ADDONS"
 

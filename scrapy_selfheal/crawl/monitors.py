@@ -33,7 +33,9 @@ def healer_of(crawler: Crawler) -> Healer | None:
 
 
 def _require_the_addon(crawler: Crawler | None) -> None:
-    if crawler is None or any(type(addon).__module__.startswith("scrapy_selfheal.") for addon in crawler.addons.addons):
+    from .addon import Addon  # which lists these suites
+
+    if crawler is None or any(isinstance(addon, Addon) for addon in crawler.addons.addons):
         return
     if crawler.stats.get_value("start_time") is None:
         raise RuntimeError(_NO_ADDON)

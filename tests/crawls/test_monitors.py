@@ -66,3 +66,10 @@ def test_a_suite_without_the_addon_stops_the_crawl(project, site, suite):
     )
     assert 'add "scrapy_selfheal.Addon": 400 to ADDONS' in run.log
     assert len(run.items) < site.plants
+
+
+def test_a_subclass_of_the_addon_will_do(project, site):
+    site.show(layouts.renamed, after=30)
+    run = project.crawl("plain", ADDONS={"tests.probes.OwnAddon": 400})
+    assert (run.outcome, run.items) == ("healed", site.items)
+    assert "it is in ADDONS" in project.command("doctor").stdout
