@@ -138,10 +138,10 @@ def _sharing_trees(original: Callable[..., Any]) -> Callable[..., Any]:
 def _sealing(original: Callable[..., None]) -> Callable[..., None]:
     @wraps(original)
     def init(self: Selector, *args: Any, **kwargs: Any) -> None:
-        visit = None if "root" in kwargs else _current.get()()
-        may_borrow = visit and not visit.tree_is_lent
+        if "root" in kwargs or (visit := _current.get()()) is None or visit.tree_is_lent:
+            return original(self, *args, **kwargs)
         original(self, *args, **kwargs)
-        if may_borrow and visit and visit.tree_is_lent and visit.answers and not visit.tracing:
+        if visit.tree_is_lent and visit.answers and not visit.tracing:
             reuse.seal(self, visit.answers)
 
     return init

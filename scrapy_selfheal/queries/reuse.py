@@ -20,6 +20,7 @@ Answers: TypeAlias = dict[str, dict[Element, list[Node]]]  # by XPath, then by t
 
 _slot = vars(Selector)["root"]
 _peek, _put = _slot.__get__, _slot.__set__
+_NONE: dict[Element, list[Node]] = {}
 _KNOWN_CLASSES = ("parsel.selector", "scrapy.selector.unified")  # another's constructor may keep what it is passed
 
 
@@ -34,6 +35,7 @@ class _Sealed:
 def install() -> None:
     Selector.root = property(_unseal, _put, _slot.__delete__)  # type: ignore[misc]
     Selector.xpath = _reusing(Selector.xpath)  # type: ignore[method-assign]  # `css` calls it
+    Selector.get = _sparing_root(Selector.get)  # type: ignore[method-assign]
 
 
 def seal(selector: Selector, answers: Answers) -> None:
@@ -50,21 +52,35 @@ def _unseal(selector: Selector) -> Node:
     return root.element
 
 
+def _sparing_root(original: Callable[[Selector], Any]) -> Callable[[Selector], Any]:
+    """For a string, parsel reads `root` four times to give it back, and `root` is now a call."""
+
+    @wraps(original)
+    def get(self: Selector) -> Any:
+        root = _peek(self)
+        return root if type(root) is str else original(self)
+
+    return get
+
+
 def _reusing(original: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
     def xpath(self: Selector, query: str, namespaces: Any = None, **variables: Any) -> Any:
         root = _peek(self)
-        by_element = root.answers.get(query) if type(root) is _Sealed else None
-        nodes = by_element.get(root.element) if by_element else None
+        nodes = root.answers.get(query, _NONE).get(root.element) if type(root) is _Sealed else None
         if nodes is None or namespaces or variables or self.namespaces != NAMESPACES or self.type != "html":
             return original(self, query, namespaces, **variables)
-        kind, results = type(self), []
+        kind, results = type(self), self.selectorlist_cls()
         for node in nodes:
-            if isinstance(node, str):
-                node = str(node)  # lxml's own strings lead back to the tree
-            elif etree.iselement(node):
-                node = _Sealed(node, root.answers)
+            if type(node) is not str:
+                node = _harmless(node, root.answers)
             results.append(kind(root=node, _expr=query, type="html"))
-        return self.selectorlist_cls(results)
+        return results
 
     return xpath
+
+
+def _harmless(node: Node, answers: Answers) -> Node:
+    if etree.iselement(node):
+        return _Sealed(node, answers)
+    return str(node) if isinstance(node, str) else node  # lxml's own strings lead back to the tree
