@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .garbage import uncollected
+from .garbage import count_all_as_old, uncollected
 
 if TYPE_CHECKING:
     from .crawl.addon import Addon
@@ -26,4 +26,6 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with uncollected():
-        return getattr(import_module(_MODULES[name], __name__), name)
+        found = globals()[name] = getattr(import_module(_MODULES[name], __name__), name)
+        count_all_as_old()
+    return found

@@ -15,3 +15,10 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_collecting:
             gc.enable()
+
+
+def count_all_as_old() -> None:
+    """After a large import, whose objects the collector would otherwise walk twice to find that they last."""
+    if not gc.get_freeze_count():  # or this would undo someone's freeze
+        gc.freeze()
+        gc.unfreeze()

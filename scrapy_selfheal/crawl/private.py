@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakSet
 
@@ -38,30 +41,44 @@ class _StatsOfTheSpider:
     """Stands in for the stats of Scrapy's middleware, or of a subclass of it, and leaves our downloads out."""
 
     def __init__(self, stats: StatsCollector) -> None:
-        self._stats = stats
+        self.real = stats
+        self.downloads = 0  # of ours, under way
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._stats, name)
+        return getattr(self.real, name)
 
     def inc_value(self, *args: Any, **kwargs: Any) -> None:
         if not _fetching.get():
-            self._stats.inc_value(*args, **kwargs)
+            self.real.inc_value(*args, **kwargs)
+
+
+@contextmanager
+def _uncounted(crawler: Crawler) -> Iterator[None]:
+    counter: Any = crawler.get_downloader_middleware(DownloaderStats) or SimpleNamespace(stats=None)
+    if not isinstance(counter.stats, _StatsOfTheSpider):
+        counter.stats = _StatsOfTheSpider(counter.stats)
+    stand_in = counter.stats
+    stand_in.downloads += 1
+    try:
+        yield
+    finally:
+        stand_in.downloads -= 1
+        if not stand_in.downloads:
+            counter.stats = stand_in.real
 
 
 async def fetch(crawler: Crawler, request: Request) -> Response | Request:
     """As the engine downloads, but with no `response_received` signal and no stats for limits and monitors to count."""
-    counter: Any = crawler.get_downloader_middleware(DownloaderStats)
-    if counter and not isinstance(counter.stats, _StatsOfTheSpider):
-        counter.stats = _StatsOfTheSpider(counter.stats)
     token = _fetching.set(ours := [request])
-    try:
-        download = crawler.engine.downloader.fetch(request)
-    finally:
-        _fetching.reset(token)
-    try:
-        return await maybe_deferred_to_future(download)
-    finally:
-        ours.clear()  # tasks that it started have inherited the list
+    with _uncounted(crawler):
+        try:
+            download = crawler.engine.downloader.fetch(request)
+        finally:
+            _fetching.reset(token)
+        try:
+            return await maybe_deferred_to_future(download)
+        finally:
+            ours.clear()  # tasks that it started have inherited the list
 
 
 def download_delay(crawler: Crawler, request: Request) -> float:

@@ -101,7 +101,12 @@ def _sign_of_a_value(value: str, baseline: Baseline, rows: int) -> Sign | None:
     if shapes == _TEXT:
         if settled and shape_of(value) != "text" and kind_of(value) != "text":
             return Sign.SHAPE
-    elif baseline.is_rigid and shape_of(value) not in shapes and baseline.hits >= 2 * len(shapes) ** 2:
+    elif (
+        "text" not in shapes
+        and shape_of(value) not in shapes
+        and baseline.is_rigid
+        and baseline.hits >= 2 * len(shapes) ** 2
+    ):
         return Sign.SHAPE
     if settled and not baseline.shortest < len(value) * 2 < baseline.longest * 4:
         return Sign.SIZE

@@ -11,7 +11,7 @@ from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2
-SAMPLE = 8  # usual pages, of which one is learnt from in full
+SAMPLE = 16  # usual pages, of which one is learnt from in full
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
 _CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*")
 _ROWS_SAMPLED = 4

@@ -138,10 +138,10 @@ def _sharing_trees(original: Callable[..., Any]) -> Callable[..., Any]:
 def _sealing(original: Callable[..., None]) -> Callable[..., None]:
     @wraps(original)
     def init(self: Selector, *args: Any, **kwargs: Any) -> None:
-        if "root" in kwargs or (visit := _current.get()()) is None or visit.tree_is_lent:
-            return original(self, *args, **kwargs)
+        visit = None if "root" in kwargs else _current.get()()
+        may_borrow = visit is not None and not visit.tree_is_lent
         original(self, *args, **kwargs)
-        if visit.tree_is_lent and visit.answers and not visit.tracing:
+        if may_borrow and visit and visit.tree_is_lent and visit.answers and not visit.tracing:
             reuse.seal(self, visit.answers)
 
     return init

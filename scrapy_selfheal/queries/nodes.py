@@ -60,16 +60,6 @@ def compile_step(
     return xpath if on_elements and step.language == "css" else run
 
 
-@lru_cache(maxsize=4096)
-def as_parsel_asks(step: Step) -> str:
-    """Its XPath on HTML. Empty if more than the tree decides its results."""
-    if step.is_json or step.arguments:
-        return ""
-    expression = HTMLTranslator().css_to_xpath(step.expression) if step.language == "css" else step.expression
-    added_functions = (name.decode() for name in etree.FunctionNamespace(None) if name != b"has-class")
-    return "" if any(name in expression for name in added_functions) else expression
-
-
 def _compile_jmespath(expression: str) -> Callable[[Node], list[Node]]:
     compiled, is_one_key = jmespath.compile(expression), expression.isidentifier()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import TypeAlias
 
 from jmespath.exceptions import JMESPathError
@@ -11,14 +12,15 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from .blobs import blobs_of
-from .nodes import as_parsel_asks, as_results, compile_step, values_of
+from .nodes import as_results, compile_step, values_of
 from .page import Document, Element, Node, is_element
-from .query import Chain, Query
+from .query import Chain, Query, Step
 from .repair import Repairs, answer
 from .reuse import Answers
 
 Cells: TypeAlias = list[list[str]]  # a query's values in each row, or in the one row that is the document
 Values: TypeAlias = dict[Chain, Cells]
+Found: TypeAlias = list[tuple[Node, list[Node]]]  # each row that a query is asked of, with what it gives there
 
 _HTML = {HtmlElement}
 ROW = "row"  # stands for a row, whose own text is of no interest
@@ -40,11 +42,10 @@ class Reader:
         self.document = document
         self.repairs = repairs
         self.reading = Reading()
-        self._xml = document.format == "xml"
         self._root = root = document.root
-        self._is_html = type(root) is HtmlElement
+        self._xml = type(root) is not HtmlElement and document.format == "xml"
         self._traced_back = traced_back
-        self._found: dict[Chain, list[tuple[Node, list[Node]]]] = {(): [(root, [root])]}
+        self._found: dict[Chain, Found] = {(): [(root, [root])]}
 
     def read(self, queries: Iterable[Query]) -> Reading:
         values = self.reading.values
@@ -53,18 +54,20 @@ class Reader:
         return self.reading
 
     def cells(self, query: Query) -> Cells:
-        links, found = query.links, self.found(query.chain)
+        found = self.found(query.chain)
         if query.is_rows:
             return self._row_cells(query, found)
         cells = []
         for _, nodes in found:  # the commonest case is spelled out, as this runs for each value of each page
-            is_one_text = len(nodes) == 1 and isinstance(nodes[0], str) and not links
-            cell = [" ".join(nodes[0].split())] if is_one_text else values_of(nodes, links)
-            # A blank in first place hides the rest from the spider.
-            cells.append([] if cell and not cell[0] and query.takes_the_first else cell)
+            if len(nodes) == 1 and type(nodes[0]) is str and (text := " ".join(nodes[0].split())) and not query.links:
+                cells.append([text])
+            else:
+                cell = values_of(nodes, query.links) if nodes else []
+                # A blank in first place hides the rest from the spider.
+                cells.append([] if cell and not cell[0] and query.takes_the_first else cell)
         return cells
 
-    def _row_cells(self, query: Query, found: list[tuple[Node, list[Node]]]) -> Cells:
+    def _row_cells(self, query: Query, found: Found) -> Cells:
         if query.links:
             return [[(values_of([row], True) or [ROW])[0] for row in rows] for _, rows in found]
         if query.chain[-1].language == "json":  # an object where a list was is no row
@@ -73,8 +76,7 @@ class Reader:
                 return [[]]
         return [[ROW] * len(rows) for _, rows in found]
 
-    def found(self, chain: Chain) -> list[tuple[Node, list[Node]]]:
-        """Each row that the query is asked of, with what it gives there."""
+    def found(self, chain: Chain) -> Found:
         results = self._found.get(chain)
         if results is None:
             try:
@@ -103,25 +105,35 @@ class Reader:
         parents = self.found(chain[:-1])
         return [row for _, rows in parents for row in rows] if chain[-1].per_row else [scope for scope, _ in parents]
 
-    def _run(self, chain: Chain, with_parents: bool) -> list[tuple[Node, list[Node]]]:
+    def _run(self, chain: Chain, with_parents: bool) -> Found:
         step = chain[-1]
         if step.language == "json":
             return [(self._root, self._blob(chain))]
         if len(chain) == 1:
-            nodes = compile_step(step, self._xml, with_parents, self._is_html)(self._root)
-            if self._is_html and (xpath := as_parsel_asks(step)):
-                self.reading.answers.setdefault(xpath, {})[self._root] = nodes
-            return [(self._root, nodes)]
+            return [(self._root, self._ask(step, self._root, with_parents))]
         before = self.found(chain[:-1])
-        parents = before[0][1] if len(before) == 1 else [parent for _, nodes in before for parent in nodes]
-        on_html = self._is_html and {*map(type, parents)} == _HTML
+        if len(before) == 1 == len(before[0][1]):
+            scope, (parent,) = before[0]
+            return [(parent if step.per_row else scope, self._ask(step, parent, with_parents))]
+        return self._run_on_many(step, before, with_parents)
+
+    def _ask(self, step: Step, parent: Node, with_parents: bool) -> list[Node]:
+        on_html = type(parent) is HtmlElement
+        nodes = compile_step(step, self._xml, with_parents, on_html)(parent)
+        if on_html and not step.arguments:
+            self.reading.answers[step.language, step.expression, parent] = nodes
+        return nodes
+
+    def _run_on_many(self, step: Step, before: Found, with_parents: bool) -> Found:
+        """As `_ask` of each, but with no call of ours for each row."""
+        parents = [node for _, nodes in before for node in nodes]
+        on_html = {*map(type, parents)} == _HTML
         results = [*map(compile_step(step, self._xml, with_parents, on_html), parents)]
-        if on_html and (xpath := as_parsel_asks(step)):
-            self.reading.answers.setdefault(xpath, {}).update(zip(parents, results, strict=True))
+        if on_html and not step.arguments:
+            keys = zip(repeat(step.language), repeat(step.expression), parents)
+            self.reading.answers.update(zip(keys, results, strict=True))
         if step.per_row:
             return [*zip(parents, results, strict=True)]
-        if len(before) == 1 == len(results):
-            return [(before[0][0], results[0])]
         each = iter(results)
         return [(scope, [node for _ in nodes for node in next(each)]) for scope, nodes in before]
 

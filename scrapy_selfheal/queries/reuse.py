@@ -7,21 +7,23 @@ holds its element sealed, and the first reading of any such `root`, by parsel to
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeAlias
+from functools import lru_cache, wraps
+from itertools import repeat
+from typing import Any, TypeAlias, cast
 
 from lxml import etree
 from parsel import Selector
+from parsel.csstranslator import HTMLTranslator
 
 from .nodes import NAMESPACES
 from .page import Element, Node
 
-Answers: TypeAlias = dict[str, dict[Element, list[Node]]]  # by XPath, then by the element that it is asked of
+Answers: TypeAlias = dict[tuple[str, str, Element], list[Node]]  # by language, query and the element it is asked of
 
 _slot = vars(Selector)["root"]
 _peek, _put = _slot.__get__, _slot.__set__
-_NONE: dict[Element, list[Node]] = {}
-_KNOWN_CLASSES = ("parsel.selector", "scrapy.selector.unified")  # another's constructor may keep what it is passed
+_NO_ARGUMENTS: tuple[dict[str, None], ...] = ({}, {"namespaces": None})
+_KNOWN_CLASSES = ("parsel.selector", "scrapy.selector.unified")  # a subclass may make its results in another way
 
 
 class _Sealed:
@@ -34,8 +36,9 @@ class _Sealed:
 
 def install() -> None:
     Selector.root = property(_unseal, _put, _slot.__delete__)  # type: ignore[misc]
-    Selector.xpath = _reusing(Selector.xpath)  # type: ignore[method-assign]  # `css` calls it
-    Selector.get = _sparing_root(Selector.get)  # type: ignore[method-assign]
+    Selector.get = _sparing_root(Selector.get)  # type: ignore[method-assign,assignment]
+    for language in ("css", "xpath"):
+        setattr(Selector, language, _reusing(language, getattr(Selector, language)))
 
 
 def seal(selector: Selector, answers: Answers) -> None:
@@ -63,21 +66,42 @@ def _sparing_root(original: Callable[[Selector], Any]) -> Callable[[Selector], A
     return get
 
 
-def _reusing(original: Callable[..., Any]) -> Callable[..., Any]:
+def _reusing(language: str, original: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(original)
-    def xpath(self: Selector, query: str, namespaces: Any = None, **variables: Any) -> Any:
+    def method(self: Selector, query: str, *args: Any, **kwargs: Any) -> Any:
         root = _peek(self)
-        nodes = root.answers.get(query, _NONE).get(root.element) if type(root) is _Sealed else None
-        if nodes is None or namespaces or variables or self.namespaces != NAMESPACES or self.type != "html":
-            return original(self, query, namespaces, **variables)
-        kind, results = type(self), self.selectorlist_cls()
+        if (
+            type(root) is not _Sealed
+            or args
+            or kwargs not in _NO_ARGUMENTS
+            or self.namespaces != NAMESPACES
+            or self.type != "html"
+            or (nodes := root.answers.get((language, query, root.element))) is None
+            or (model := _model_result(kind := type(self), language, query)) is None  # type: ignore[arg-type]
+        ):
+            return original(self, query, *args, **kwargs)
+        results = self.selectorlist_cls()
         for node in nodes:
-            if type(node) is not str:
-                node = _harmless(node, root.answers)
-            results.append(kind(root=node, _expr=query, type="html"))
+            result = kind.__new__(kind)
+            any(map(setattr, repeat(result), *model))  # in a third of the constructor's time
+            result.namespaces = NAMESPACES.copy()
+            _put(result, node if type(node) is str else _harmless(node, root.answers))
+            results.append(result)
         return results
 
-    return xpath
+    return method
+
+
+@lru_cache(maxsize=4096)
+def _model_result(kind: type[Selector], language: str, query: str) -> tuple[list[str], list[Any]] | None:
+    """The names and values that all its results share. None if parsel must run it, or make them."""
+    xpath = HTMLTranslator().css_to_xpath(query) if language == "css" else query
+    if any(name.decode() in xpath for name in etree.FunctionNamespace(None) if name != b"has-class"):
+        return None  # the user's own function, whose result may rest on more than the tree
+    model = kind(root="", _expr=xpath, type="html")
+    loose, in_slots = cast(Any, object.__getstate__(model))
+    shared = {name: value for name, value in ((loose or {}) | in_slots).items() if name not in ("root", "namespaces")}
+    return ([*shared], [*shared.values()]) if all(isinstance(v, str | int | None) for v in shared.values()) else None
 
 
 def _harmless(node: Node, answers: Answers) -> Node:
