@@ -52,7 +52,7 @@ def compile_step(
     variables = arguments.get("variables", {})
 
     def run(node: Node) -> list[Node]:
-        if not etree.iselement(node):
+        if not is_element(node):
             return []
         found = xpath(node, **variables)
         return found if isinstance(found, list) else [found]

@@ -134,3 +134,14 @@ def test_a_query_with_the_users_own_function_is_run_again():
             assert parsel.Selector(text=LIST).xpath(query).getall() == ["two"]
     finally:
         parsel.xpathfuncs.set_xpathfunc("is-wanted", None)
+
+
+def test_a_selector_with_its_own_namespaces_passes_them_on():
+    with visiting(checked(LIST, [(Step("css", "li"),)])):
+        page = parsel.Selector(text=LIST, namespaces={"shop": "urn:shop"})
+        assert page.css("li")[0].namespaces["shop"] == "urn:shop"
+
+
+def test_a_query_of_a_comment_finds_nothing_in_the_check():
+    chain = (Step("xpath", "//comment()"), Step("css", "b", per_row=True))
+    assert Reader(Document(Page("", "<p><!-- c --></p>")), {}).cells(Query(chain, Origin("", 0))) == [[]]
