@@ -143,7 +143,7 @@ def takes_a_former_price(reader: Reader, query: Query) -> bool:
     """Looks at the elements only where the page gives cause."""
     cells = reader.reading.values[query.chain]
     has_several = max(map(len, cells), default=0) > 1
-    if not has_several and not may_have_struck_text(reader.document.page.text):
+    if not has_several and not may_have_struck_text(reader.document):
         return False
     elements, taken, at = reader.elements_behind(query.chain), [], 0
     for _, nodes in reader.found(query.chain):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from .page import Element, is_element, text_of
+from .page import Document, Element, is_element, text_of
 from .transforms import amount_of, unit_of
 from .values import MONEY
 
@@ -51,8 +51,11 @@ def _names_a_former_value(classes: str) -> bool:
     return _STRUCK_CLASS.search(classes) is not None
 
 
-def may_have_struck_text(markup: str) -> bool:
-    return "<del" in markup or "<s>" in markup or "<s " in markup or "<strike" in markup or "line-through" in markup
+def may_have_struck_text(document: Document) -> bool:
+    root = document.root
+    return is_element(root) and (
+        next(root.iter(*_STRUCK_TAGS), None) is not None or "line-through" in document.page.text
+    )
 
 
 def has_a_lower_price_beside(element: Element) -> bool:

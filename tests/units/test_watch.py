@@ -54,15 +54,15 @@ def test_an_optional_field_in_new_markup_is_suspect_on_a_page_that_is_suspect_al
     assert signs == {"latin_name": Sign.MISSING, "price": Sign.STRANGER}
 
 
-def test_parsel_is_wrapped_only_while_a_traced_page_is_alive():
+def test_queries_are_traced_only_while_a_traced_page_is_alive():
     text = layouts.classic(make_plant(1))
     _, visit = run(read_plant, document(text), recording=True)
     run(read_plant, document(text))
-    assert visit.asked and hasattr(Selector.css, "__wrapped__")
+    assert visit.asked and hasattr(Selector.jmespath, "__wrapped__")
     del visit
     gc.collect()
     run(read_plant, document(text))
-    assert not hasattr(Selector.css, "__wrapped__")
+    assert not hasattr(Selector.jmespath, "__wrapped__")
     assert run(read_plant, document(text), recording=True)[1].asked
 
 
