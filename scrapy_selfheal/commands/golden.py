@@ -20,6 +20,7 @@ from ..errands.known import callbacks_of
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known import MOST_ITEMS, MOST_KNOWN, Address, KnownPage
 from ..healing.secrets import Secrets, mask
+from ..healing.views import counted
 from ..queries.origins import syntax_of
 from ..queries.page import Page
 from ..store import golden, watches
@@ -87,14 +88,14 @@ def pin(context: Context) -> Result:
     ids = _chosen(context)
     with context.store.transaction() as db:
         golden.pin(db, ids, True)
-    return Result({"pinned": len(ids)}, [f"Pinned {len(ids)} pages."])
+    return Result({"pinned": len(ids)}, [f"Pinned {counted(len(ids), 'page')}."])
 
 
 def drop(context: Context) -> Result:
     ids = _chosen(context)
     with context.store.transaction() as db:
         golden.drop(db, ids)
-    return Result({"dropped": len(ids)}, [f"Dropped {len(ids)} pages."])
+    return Result({"dropped": len(ids)}, [f"Dropped {counted(len(ids), 'page')}."])
 
 
 def export(context: Context) -> Result:
@@ -124,7 +125,8 @@ def load(context: Context) -> Result:
             known = KnownPage.of(Address(url), Page(url, ""), {}, time.time())
             golden.put(db, given.spider, chosen[url], site_of(Request(url)), replace(known, items=items, pinned=True))
     count = sum(map(len, pages.values()))
-    line = f"Took {count} of {len(rows)} rows, on {len(pages)} pages, for {', '.join(sorted(set(chosen.values())))}."
+    callbacks = ", ".join(sorted(set(chosen.values())))
+    line = f"Took {count} of {counted(len(rows), 'row')}, on {counted(len(pages), 'page')}, for {callbacks}."
     data = [{"url": mask(url), "callback": chosen[url], "items": items} for url, items in pages.items()]
     return Result(data, [line, f"Next: scrapy selfheal heal {given.spider}"])
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from ..healing.brief import listed
 from ..healing.escalation import next_step
 from ..healing.report import FieldReport, Report
+from ..healing.views import counted
 from ..store import incidents
 from .context import Context, Result, when
 
@@ -32,7 +33,7 @@ def describe(report: Report, status: str) -> Iterator[str]:
     if report.journal.turns:
         yield f"  model: {report.journal.turns} turns, {report.journal.tokens} tokens, ${report.journal.cost:.4f}"
     if report.delivered:
-        yield f"  the items of {len(report.delivered)} pages went out before it could be known"
+        yield f"  the items of {counted(len(report.delivered), 'page')} went out before it could be known"
 
 
 def _field(field: FieldReport, verdict: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ from ..errands import heal as healing
 from ..errands import replay as replaying
 from ..errands.errand import run_errand
 from ..healing.secrets import Secrets
+from ..healing.views import counted
 from ..store import incidents, kept
 from .context import CommandError, Context, Result
 from .history import describe
@@ -44,7 +45,7 @@ def _run(context: Context, spider: str, work: Callable[..., Awaitable[T]], feeds
 
 
 def _verdicts(checked: checking.Checked) -> list[str]:
-    lines = [f"{'Crawled' if checked.crawled else 'Checked'} {checked.pages} pages."]
+    lines = [f"{'Crawled' if checked.crawled else 'Checked'} {counted(checked.pages, 'page')}."]
     for verdict in checked.verdicts:
         lines += [f"{'ok  ' if verdict.passed else 'FAIL'} {verdict.name}", *(f"       {d}" for d in verdict.details)]
     note = f"{checked.repairs_used} stored repairs took part; `--no-repairs` judges the source alone."
@@ -102,7 +103,8 @@ def replay(context: Context) -> Result:
         raise CommandError(str(error)) from None
     fields = [field.name for field in (*stored.report.escalated, *stored.report.healed)]
     done = _run(context, stored.report.spider, partial(replaying.replay, pages=pages, fields=fields), feeds)
-    lines = [f"{done.items} items of {done.pages} pages ({done.downloaded} downloaded) are in {output}."]
+    made = f"{counted(done.items, 'item')} of {counted(done.pages, 'page')}"
+    lines = [f"Wrote {made} ({done.downloaded} downloaded) to {output}."]
     lines += [f"They replace the earlier items of these pages{f', by {done.identity}' * bool(done.identity)}:"] * bool(
         done.replaces
     )

@@ -70,7 +70,14 @@ class Handling:
             if document and not is_a_challenge(document):
                 self._set_fate_of_challenges(Fate.REQUEUE)
                 return
+            self._incident.tries_blocked += 1
         self._give_up_on_a_block(f"the site serves a challenge page, and still did after {tries} more tries")
+
+    def note_that_the_crawl_stops(self) -> None:
+        """A run that was stopped in a block isn't healthy. Its pages still go back to the scheduler."""
+        if self._incident.tries_blocked and not self._settlement.escalated:
+            evidence = "the site still served a challenge page when the crawl was stopped"
+            self._settlement.escalate("the pages", Diagnosis.BLOCKED, evidence)
 
     def _give_up_on_a_block(self, evidence: str) -> None:
         self._means.blocked_sites.add(self._watch.site)

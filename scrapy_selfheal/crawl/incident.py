@@ -75,6 +75,7 @@ class Incident:
         self.settlement = Settlement(watch, self.id, means.options.mode == "approve")
         self.open_bridge: Bridge | None = None  # while it waits for help
         self.has_waited = False
+        self.tries_blocked = 0
         self.case: Case | None = None
         self.brief = ""
         self.means = means

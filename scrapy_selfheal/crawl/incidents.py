@@ -141,6 +141,8 @@ class Incidents:
             raise errors[0]
         if incident.stopped and engine.running:
             Handling(incident).run_out_of_time()
+        elif incident.stopped:
+            Handling(incident).note_that_the_crawl_stops()
 
     def _mind_the_clocks(self, incident: Incident) -> None:
         seconds = self._pause.tick()

@@ -16,6 +16,7 @@ from ..healing.heal import Healing
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport
 from ..healing.snapshot import Snapshot
+from ..healing.views import counted
 from ..healing.whereabouts import diagnose_untraced
 from ..queries.page import Document, Page
 from ..queries.query import Chain
@@ -57,7 +58,7 @@ class Investigation:
         while True:
             judged = self._incident.suspects()
             self._incident.journal.note(
-                "watch", f"has {len(gathering.pairs)} known pages as they are now, and {len(judged)} held"
+                "watch", f"has {counted(len(gathering.pairs), 'known page')} as now served, and {len(judged)} held"
             )
             healing = await run_in_thread(self._first_round, self._snapshot(gathering, judged, healthy))
             if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_more():

@@ -11,6 +11,7 @@ from .. import signals
 from ..healing.brief import INSTRUCTIONS
 from ..healing.escalation import as_log, as_markdown, fenced
 from ..healing.report import FieldReport, Report
+from ..healing.views import counted
 from ..store.database import make_private
 from .monitors import run_outcome_suite
 from .settings import Options
@@ -36,9 +37,9 @@ class Reporter:
             logger.error("%s\n  %s", as_log(report), self._write_escalation(report.spider))
         if report.delivered:
             logger.warning(
-                "The items of %d pages went out before this could be known, the first from %s. "
+                "The items of %s went out before this could be known, the first from %s. "
                 "`scrapy selfheal replay %s` makes them again.",
-                *(len(report.delivered), report.delivered[0], report.id),
+                *(counted(len(report.delivered), "page"), report.delivered[0], report.id),
             )
         if report.pages_held or report.requests:
             logger.info(

@@ -20,6 +20,7 @@ from ..detect.suspicion import Sign
 from ..detect.watch import Watch
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport
+from ..healing.views import counted
 from ..store import incidents as stored_incidents
 from ..store import runs
 from .incident import Concern
@@ -100,7 +101,7 @@ class Review:
                     watch.excuse({chain: Sign.RUN})
                     continue
                 watch.given_up.add(chain)
-                evidence = f"it found nothing on {misses} pages in a row, and no known page could be asked"
+                evidence = f"it found nothing on {counted(misses, 'page')} in a row, and no known page could be asked"
                 finding = Finding(watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence)
                 self._report(watch, self.like[watch], FieldReport.of(finding, watch.queries), delivered=misses)
         for entry in watch.in_force:

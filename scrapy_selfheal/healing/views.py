@@ -24,6 +24,10 @@ def shorten(text: str, longest: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= longest else f"{text[:longest]}…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def clip(text: str, offset: int = 0) -> str:
     rest = text[offset : offset + VIEW_BYTES + 1]
     shown = rest.encode(errors="replace")[:VIEW_BYTES].decode(errors="ignore")

@@ -9,7 +9,7 @@ from shop import layouts
 
 from scrapy_selfheal.store import incidents, watches
 from scrapy_selfheal.store.database import Store
-from tests.harness import by_code
+from tests.harness import by_code, wait_until
 
 STAGES = {
     "holding": ("scrapy_selfheal.crawl.incidents.Incidents", "hold"),
@@ -30,9 +30,12 @@ def interrupted(project, stage, name, **settings):
 
 
 def cases(*names):
-    """Each stage meets each signal, and each stage meets a crawl with JOBDIR and one without."""
+    """Without the exhaustive ones, each stage still meets each signal, and a crawl with JOBDIR and one without."""
     return [
-        (stage, name, (row + column) % 2 == 0) for row, stage in enumerate(STAGES) for column, name in enumerate(names)
+        pytest.param(stage, name, has_a_jobdir, marks=[pytest.mark.exhaustive] * ((row + column + has_a_jobdir) % 2))
+        for row, stage in enumerate(STAGES)
+        for column, name in enumerate(names)
+        for has_a_jobdir in (False, True)
     ]
 
 
@@ -60,3 +63,15 @@ def test_a_kill_leaves_no_half_made_repair(project, site, stage, name, has_a_job
     with closing(sqlite3.connect(project.data / "selfheal.db")) as database:
         assert database.execute("pragma integrity_check").fetchall() == [("ok",)]
     assert project.crawl("plain", **PLAIN).items == site.items
+
+
+def test_a_stop_during_a_lasting_block_is_not_healthy_and_loses_nothing(project, site):
+    site.show(layouts.challenge, after=30)
+    process = project.start("plain", JOBDIR="job", SELFHEAL_BLOCK_BACKOFF=0.5, **PLAIN)
+    wait_until(lambda: project.log.count("before the next try") > 1)
+    process.send_signal(signal.SIGINT)
+    first = project.finish(process)
+    assert (first.reason, first["escalated"], first["diagnosis/blocked"]) == ("shutdown", 1, 1)
+    assert project.command("status").returncode == 1
+    site.show(layouts.classic)
+    assert by_code(first.items + project.crawl("plain", JOBDIR="job", **PLAIN).items) == site.items
