@@ -9,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from scrapy import signals
+from scrapy.exceptions import IgnoreRequest
 from spidermon import Monitor, MonitorSuite
 from spidermon.core.actions import Action
 
@@ -70,6 +71,16 @@ class OwnSuite(MonitorSuite):
 class SignsRequests:
     def process_request(self, request):
         request.headers["X-Signed"] = "yes"
+
+
+class DropsTheFirstPlant:
+    has_dropped = False
+
+    def process_response(self, request, response):
+        if "/plant/" in request.url and not self.has_dropped:
+            self.has_dropped = True
+            raise IgnoreRequest
+        return response
 
 
 class BreaksTheAddon:

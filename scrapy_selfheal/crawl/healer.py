@@ -107,7 +107,7 @@ class Healer:
             return response
         watch.statuses.note_success(request.url)
         if not watch.checked and self.options.heals:
-            await self._traced.take_turn(watch)
+            await self._traced.take_turn(watch, request)
         inspection = Inspection(watch, request, response, page)
         inspection.judged_for = request.meta.pop(PASSES, None)
         inspection.check()
@@ -122,8 +122,8 @@ class Healer:
     def _admit(self, page: Inspection, request: Request, response: Response) -> Response:
         watch = page.watch
         hooks.make_current(visit := page.admit(self._crawler, request, self.options.heals))
-        if visit.recording:
-            self._traced.note_the_start(page)
+        if visit.recording and page.teaches:
+            self._traced.note_the_start(watch, request)
         self.inspections[request] = page
         self._keeper.note(page)
         if page.teaches and not watch.given_up:
@@ -143,13 +143,13 @@ class Healer:
         page.watch.fills.count(fields, required)
         self.review.census.count(fields)
 
-    def note_the_end(self, page: Inspection) -> None:
+    def note_the_end(self, page: Inspection, request: Request) -> None:
         """Of a callback that raised no error."""
         try:
             page.finish()
         finally:
             if page.visit and page.visit.recording:
-                self._traced.note_the_end(page)
+                self._traced.note_the_end(page.watch, request)
                 self.memory.share_early(page.watch)
 
     def trip(self) -> None:
@@ -160,9 +160,9 @@ class Healer:
 
     def _callback_failed(self, response: Response) -> None:
         request = getattr(response, "request", None)
-        if page := self.inspections.pop(request, None) if request else None:
+        if request and (page := self.inspections.pop(request, None)):
             page.watch.fills.pages.note(page.has_items)
-            self._traced.note_the_end(page)
+            self._traced.note_the_end(page.watch, request)
 
     def _opened(self) -> None:
         try:

@@ -53,7 +53,7 @@ class Incidents:
         self.blocked_sites: set[str] = set()
         shared = (self._refetcher, Proposers(options), keeper, self.blocked_sites, self._wait_for_stragglers)
         self._means = Means(options, memory, ring, *shared)
-        self.traced = TracedPages()
+        self.traced = TracedPages(crawler, options.deadline)
         self.reporter = Reporter(crawler, options)
         self.recorder = Recorder(crawler, memory, keeper, self.reporter)
         self._held: defaultdict[Watch, list[Inspection]] = defaultdict(list)

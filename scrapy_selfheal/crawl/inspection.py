@@ -169,6 +169,8 @@ class Inspection:
             return
         if not self.teaches or watch.lacks_most(values) or (is_the_first_look and wall):
             return
+        if not self.reading.values and watch.suspect(document, reading):  # it went unchecked, and ended after others
+            return
         watch.learn(reading, values.keys() - self.reading.values.keys())
         if watch.is_settled and (pattern_of(values) or (items and not values)):
             if values:

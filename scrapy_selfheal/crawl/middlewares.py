@@ -78,7 +78,7 @@ class WatchMiddleware(_Component):
             make_current(None)
             del healer.inspections[request]
             try:
-                healer.note_the_end(page)
+                healer.note_the_end(page, request)
             except Exception:
                 healer.fault()
 

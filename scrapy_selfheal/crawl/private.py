@@ -92,6 +92,11 @@ def waits_out_a_delay(crawler: Crawler) -> bool:
     return any(slot.queue and slot.latercall for slot in crawler.engine.downloader.slots.values())
 
 
+def is_in_progress(crawler: Crawler, request: Request) -> bool:
+    slot = crawler.engine._slot
+    return slot is not None and request in slot.inprogress
+
+
 def downloads_in_flight(crawler: Crawler) -> int:
     return len(crawler.engine.downloader.active)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-REFUSALS = frozenset({401, 403, 429})
+REFUSALS = frozenset({401, 403, 429, 503})
 MISSING = frozenset({404, 410})
 
 _MOST_URLS = 20_000
 _LONG_RUN = 50
 _LONG_SPELL = 120  # seconds; a shorter one may be the user's own back-off at work
-_TOLERATED = {401: 0.05, 403: 0.05, 429: 0.01, 404: 0.3, 410: 0.3}  # shares of the pages, beyond the usual
+_TOLERATED = {401: 0.05, 403: 0.05, 429: 0.01, 503: 0.05, 404: 0.3, 410: 0.3}  # shares of the pages, beyond the usual
 
 
 class Statuses:
@@ -49,7 +49,8 @@ class Statuses:
             return None
         if not closing and (self._run < _LONG_RUN or now - self._run_began < _LONG_SPELL):
             return None
-        is_enough = sum(counts.values()) >= min(3, self.pages) or statuses is REFUSALS
+        is_deliberate = statuses is REFUSALS and counts.keys() != {503}  # which may be a moment's outage
+        is_enough = is_deliberate or sum(counts.values()) >= min(3, self.pages)
         if not is_enough or self.share(statuses) <= min(usual * 2, (1 + usual) / 2) + min(
             map(_TOLERATED.__getitem__, counts)
         ):

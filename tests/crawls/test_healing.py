@@ -8,6 +8,8 @@ from dataclasses import replace
 import pytest
 from shop import layouts
 
+from scrapy_selfheal.store import watches
+from scrapy_selfheal.store.database import Store
 from tests.harness import needs_the_setting
 
 
@@ -152,8 +154,9 @@ def test_a_redesign_that_begins_while_a_gap_is_looked_into_is_not_excused_with_i
 
 
 def test_pages_that_arrive_during_the_very_first_callback_are_checked_too(project, site):
+    site.plants = 30
     site.show(layouts.renamed, after=6)
-    run = project.crawl("slow", "-a", "seconds=0.3")
+    run = project.crawl("slow", "-a", "seconds=1.3")
     assert (run.outcome, run.items) == ("healed", site.items)
 
 
@@ -162,3 +165,20 @@ def test_healthy_pages_still_in_their_callbacks_count_as_evidence(project, site)
     run = project.crawl("slow", "-a", "seconds=0.3")
     assert (run.outcome, run.items) == ("healed", site.items)
     assert "1 of 1 known values" not in run.log
+
+
+def test_a_first_page_that_a_middleware_drops_holds_nothing_up(project, site):
+    run = project.crawl("plain", DOWNLOADER_MIDDLEWARES={"tests.probes.DropsTheFirstPlant": 500})
+    assert (run.outcome, len(run.items)) == ("quiet", site.plants - 1)
+    assert run.stats["elapsed_time_seconds"] < 20  # the longest wait is 30
+    assert "go unchecked" not in run.log
+
+
+def test_pages_that_go_unchecked_are_told_of_and_teach_no_blank(project, site):
+    site.plants = 20
+    site.show(layouts.renamed, after=8)
+    run = project.crawl("slow", "-a", "seconds=1", SELFHEAL_DEADLINE=1.8)
+    assert run.log.count("The first run of parse_plant has taken over 0.3 s") == 1
+    with Store(project.data).transaction(write=False) as db:
+        known = [page for watch in watches.load(db, "slow") if watch.callback == "parse_plant" for page in watch.known]
+    assert known and all(page.items[0]["price"] for page in known)

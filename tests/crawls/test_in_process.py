@@ -10,7 +10,7 @@ from shop import layouts
 from shop.server import serve
 from twisted.internet.defer import Deferred, gatherResults
 
-from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, note_scheduled
+from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, is_in_progress, note_scheduled
 from tests.harness import Site, by_code
 from tests.spiders.details import Plain
 
@@ -86,7 +86,8 @@ async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen(
             await self.crawler.engine.download_async(Request("data:,awaited"))
             await fetch(self.crawler, Request("data:,ours"))
             answers["in flight"] = downloads_in_flight(self.crawler)
+            received.append([is_in_progress(self.crawler, one) for one in (response.request, Request("data:,"))])
 
     await AsyncCrawlerRunner(QUIET | {"DOWNLOADER_MIDDLEWARES": {Asks: 545}}).crawl(Downloads)
     assert answers == {"data:,scheduled": True, "data:,awaited": False, "data:,ours": False, "in flight": 0}
-    assert received == ["data:,scheduled", "data:,awaited"]
+    assert received == ["data:,scheduled", "data:,awaited", [True, False]]

@@ -12,6 +12,7 @@ WALLS = {
     "challenge page": (layouts.challenge(None), "blocked"),
     "answered 403": (Reply("No.", 403), "blocked"),
     "answered 429": (Reply("Slow down.", 429), "blocked"),
+    "answered 503": (Reply("Just a moment...", 503), "blocked"),
     "answered 404": (Reply("Nothing here.", 404), "gone"),
     "not-found page with status 200": (frame("<h2>Sorry, we can't find that page</h2>"), "gone"),
     "consent wall": (frame("<p>We use cookies.</p><button>Accept all</button>"), "withheld"),
@@ -120,3 +121,10 @@ def test_short_pages_that_all_mention_a_captcha_are_no_challenge(project, site):
     site.show(lambda plant: layouts.classic(plant).replace("<footer>", "<footer>Protected by reCAPTCHA. "))
     run = project.crawl("plain")
     assert (run.items, run.outcome) == (site.items, "quiet")
+
+
+def test_one_page_that_is_down_is_no_block(project, site):
+    site.plants = 8
+    site.show(lambda plant: Reply("Down.", 503) if plant == make_plant(3) else layouts.classic(plant))
+    run = project.crawl("plain")
+    assert (run.outcome, len(run.items)) == ("quiet", 7)
