@@ -50,8 +50,9 @@ def visiting(visit: Visit) -> Iterator[Visit]:
 @cache
 def install() -> None:
     parsel.selector.create_root_node = _sharing_trees(parsel.selector.create_root_node)
-    Selector.__init__ = _sealing(Selector.__init__)  # type: ignore[method-assign]
-    reuse.install()
+    if reuse.IS_POSSIBLE:
+        Selector.__init__ = _sealing(Selector.__init__)  # type: ignore[method-assign]
+        reuse.install()
 
 
 class _Swap:

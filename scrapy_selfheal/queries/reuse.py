@@ -20,7 +20,9 @@ from .page import Element, Node
 
 Answers: TypeAlias = dict[tuple[str, str, Element], list[Node]]  # by language, query and the element it is asked of
 
-_slot = vars(Selector)["root"]
+IS_POSSIBLE = "root" in vars(Selector)  # as a slot, which parsel doesn't promise
+
+_slot: Any = vars(Selector).get("root", property())
 _peek, _put = _slot.__get__, _slot.__set__
 _NO_ARGUMENTS: tuple[dict[str, None], ...] = ({}, {"namespaces": None})
 _KNOWN_CLASSES = ("parsel.selector", "scrapy.selector.unified")  # a subclass may make its results in another way
