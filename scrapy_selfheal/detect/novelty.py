@@ -10,7 +10,7 @@ from lxml import etree
 from ..evidence.baseline import Baseline
 from ..queries.page import Document, is_element, text_of
 
-_CLASSES = etree.XPath("//@class", smart_strings=False)
+_CLASSES = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
 _CLASSED = etree.XPath("//*[@class]")
 _SERIAL_NUMBER = re.compile(r"(?<![a-zA-Z\d])\d+(?![a-zA-Z\d])")
 _MOST_NAMES = 5000
@@ -32,7 +32,8 @@ class FamiliarMarkup:
 
     def strangers(self, document: Document) -> list[str]:
         """The text and links in elements of an unfamiliar class."""
-        unseen = self._unseen(document)
+        if not (unseen := self._unseen(document)):
+            return []
         novel = {attribute for attribute in unseen if not self.names.issuperset(_names_in(attribute))}
         if len(self._attributes) < _MOST_NAMES * 2:
             self._attributes |= unseen - novel

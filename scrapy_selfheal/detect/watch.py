@@ -261,7 +261,8 @@ class Watch:
         if self._misses_to_skip or not self.markup.names:
             self._misses_to_skip = max(0, self._misses_to_skip - 1)
             return {}
-        strangers = self.markup.strangers(document)
+        if not (strangers := self.markup.strangers(document)):
+            return {}
         return {chain: Sign.STRANGER for chain in missed if has_a_lookalike(strangers, self.baselines[chain])}
 
     def gives_odd(self, chain: Chain, reading: Reading) -> bool:
@@ -285,9 +286,8 @@ class Watch:
                 self.baselines[chain].learn_label(label)
         steady = self._steady
         skips_the_steady = not unusual and self.pages % SAMPLE
-        for chain, cells in reading.values.items():
-            if skips_the_steady and chain in steady:
-                continue
+        for chain in reading.values.keys() - steady if skips_the_steady else reading.values:
+            cells = reading.values[chain]
             if not cells or chain in self.given_up or (only is not None and chain not in only):
                 continue
             run, baseline = self.runs[chain], self.baselines[chain]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -63,7 +64,7 @@ class KnownPage:
 
 
 def pattern_of(values: Values) -> frozenset[Chain]:
-    return frozenset([chain for chain, cells in values.items() if any(map(any, cells))])
+    return frozenset(itertools.compress(values, map(any, map(itertools.chain.from_iterable, values.values()))))
 
 
 class KnownPages:

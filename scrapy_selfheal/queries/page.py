@@ -69,4 +69,4 @@ def is_element(node: Node) -> bool:
 
 
 def text_of(element: Element) -> str:
-    return tidy(_STRING(element))
+    return tidy(_STRING(element) if len(element) else element.text or "")

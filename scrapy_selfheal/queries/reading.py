@@ -110,22 +110,19 @@ class Reader:
         if step.language == "json":
             return [(self._root, self._blob(chain))]
         if len(chain) == 1:
-            return [(self._root, self._ask(step, self._root, with_parents))]
-        before = self.found(chain[:-1])
-        if len(before) == 1 == len(before[0][1]):
-            scope, (parent,) = before[0]
-            return [(parent if step.per_row else scope, self._ask(step, parent, with_parents))]
-        return self._run_on_many(step, before, with_parents)
-
-    def _ask(self, step: Step, parent: Node, with_parents: bool) -> list[Node]:
+            scope = parent = self._root
+        elif len(before := self.found(chain[:-1])) == 1 == len(before[0][1]):
+            parent = before[0][1][0]
+            scope = parent if step.per_row else before[0][0]
+        else:
+            return self._run_on_many(step, before, with_parents)
         on_html = type(parent) is HtmlElement
         nodes = compile_step(step, self._xml, with_parents, on_html)(parent)
         if on_html and not step.arguments:
             self.reading.answers[step.language, step.expression, parent] = nodes
-        return nodes
+        return [(scope, nodes)]
 
     def _run_on_many(self, step: Step, before: Found, with_parents: bool) -> Found:
-        """As `_ask` of each, but with no call of ours for each row."""
         parents = [node for _, nodes in before for node in nodes]
         on_html = {*map(type, parents)} == _HTML
         results = [*map(compile_step(step, self._xml, with_parents, on_html), parents)]

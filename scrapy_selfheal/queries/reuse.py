@@ -24,7 +24,7 @@ IS_POSSIBLE = "root" in vars(Selector)  # as a slot, which parsel doesn't promis
 
 _slot: Any = vars(Selector).get("root", property())
 _peek, _put = _slot.__get__, _slot.__set__
-_NO_ARGUMENTS: tuple[dict[str, None], ...] = ({}, {"namespaces": None})
+_NO_ARGUMENTS = {"namespaces": None}  # as a SelectorList passes them
 _KNOWN_CLASSES = ("parsel.selector", "scrapy.selector.unified")  # a subclass may make its results in another way
 
 
@@ -75,7 +75,7 @@ def _reusing(language: str, original: Callable[..., Any]) -> Callable[..., Any]:
         if (
             type(root) is not _Sealed
             or args
-            or kwargs not in _NO_ARGUMENTS
+            or (kwargs and kwargs != _NO_ARGUMENTS)
             or self.namespaces != NAMESPACES
             or self.type != "html"
             or (nodes := root.answers.get((language, query, root.element))) is None
