@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +23,23 @@ def count_all_as_old() -> None:
     if not gc.get_freeze_count():  # or this would undo someone's freeze
         gc.freeze()
         gc.unfreeze()
+
+
+class Freeze:
+    """Keeps what a crawl starts with out of full collections, since our dependencies add much to what those walk."""
+
+    def __init__(self) -> None:
+        self._is_ours = not gc.get_freeze_count()
+        if self._is_ours:
+            atexit.register(self.end)  # a crawl that fails to start never closes
+        self.take_in_more()
+
+    def take_in_more(self) -> None:
+        if self._is_ours:
+            gc.freeze()
+
+    def end(self) -> None:
+        if self._is_ours:
+            self._is_ours = False
+            atexit.unregister(self.end)
+            gc.unfreeze()

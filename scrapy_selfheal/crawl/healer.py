@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import math
 import time
@@ -18,6 +17,7 @@ from scrapy.utils.asyncio import create_looping_call
 
 from ..detect.fills import is_blank
 from ..detect.statuses import MISSING, REFUSALS
+from ..garbage import Freeze
 from ..healing.secrets import mask_the_record
 from ..queries import hooks
 from .holding import PASSES, Holding
@@ -61,7 +61,7 @@ class Healer:
         self._traced = self.incidents.traced
         self._observer = Observer()
         self._faults = 0
-        self._froze = False
+        self._freeze = Freeze()
         self._saved = -math.inf
         self._timer = create_looping_call(self._tick)
 
@@ -172,10 +172,7 @@ class Healer:
         except Exception:
             self._stand_down()
         self._timer.start(self.options.check_interval, now=False)
-        # Our dependencies add much to the objects that each full collection walks. All that exists now is here to stay.
-        self._froze = not gc.get_freeze_count()
-        if self._froze:
-            gc.freeze()
+        self._freeze.take_in_more()
 
     def _tick(self) -> None:
         try:
@@ -206,8 +203,7 @@ class Healer:
     def _closed(self, reason: str) -> None:
         if self._timer.running:
             self._timer.stop()
-        if self._froze:
-            gc.unfreeze()
+        self._freeze.end()
         try:
             self._observer.sum_up()
             self.memory.save(self.memory.watches.values())

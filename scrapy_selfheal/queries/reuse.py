@@ -84,10 +84,13 @@ def _reusing(language: str, original: Callable[..., Any]) -> Callable[..., Any]:
             return original(self, query, *args, **kwargs)
         results = self.selectorlist_cls()
         for node in nodes:
-            result = kind.__new__(kind)
+            if type(node) is str:
+                result = object.__new__(kind)  # Scrapy's own notes it as a possible leak, but this one holds no tree
+            else:
+                result, node = kind.__new__(kind), _harmless(node, root.answers)
             any(map(setattr, repeat(result), *model))  # in a third of the constructor's time
             result.namespaces = NAMESPACES.copy()
-            _put(result, node if type(node) is str else _harmless(node, root.answers))
+            _put(result, node)
             results.append(result)
         return results
 
