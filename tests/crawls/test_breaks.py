@@ -1,5 +1,6 @@
 """Selectors that still match, and changes that are no breaks."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -35,8 +36,10 @@ def test_a_list_that_is_cut_short_is_healed_and_the_items_before_are_listed(proj
     site.show(list_cut_in_two, after=40)
     run = project.crawl("plain", CONCURRENT_REQUESTS=1)
     assert run.outcome == "healed"
-    assert 0 < sum(item not in site.items for item in run.items) < 20
-    assert "went out before this could be known" in run.log
+    broken = sum(item not in site.items for item in run.items)
+    listed = int(re.search(r"The items of (\d+) pages? went out before this could be known", run.log)[1])
+    assert 0 < broken <= listed
+    assert broken < 30  # of 40 changed pages; how many depends on their order, which Scrapy's versions differ in
 
 
 def test_reordered_rows_are_healed(project, site):
