@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import create_looping_call
 
-from ..detect.watch import Watch
+from ..detect.watch import ENOUGH_KNOWN, Watch
 from .private import is_in_progress
 from .waiting import Event, gather, sleep
 
@@ -18,7 +18,6 @@ logger = logging.getLogger("scrapy_selfheal")
 
 _SHARE_OF_THE_DEADLINE = 1 / 6  # the longest wait, as a callback may itself be waiting for the others
 _SHORT_WAIT = 1.0  # seconds, for more evidence where there is enough
-_ENOUGH_KNOWN = 5
 _POLL = 0.1
 
 
@@ -43,7 +42,7 @@ class TracedPages:
     async def wait_for_evidence(self, watch: Watch) -> None:
         """The healthy pages just before a break may be all the evidence there is."""
         await sleep(0)  # for pages that got their turn along with the suspect
-        seconds = min(self._longest_wait, _SHORT_WAIT) if len(watch.known) >= _ENOUGH_KNOWN else self._longest_wait
+        seconds = min(self._longest_wait, _SHORT_WAIT) if len(watch.known) >= ENOUGH_KNOWN else self._longest_wait
         ends = [(request, ended) for request, (its_watch, ended) in self._under_way.items() if its_watch is watch]
         await gather(self._wait_for(request, ended, seconds) for request, ended in ends)
 

@@ -10,7 +10,7 @@ from lxml import etree
 from ..evidence.baseline import Baseline
 from ..queries.page import Document, is_element, text_of
 
-_CLASSES = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
+_CLASSES = etree.XPath("//@class", smart_strings=False)
 _CLASSED = etree.XPath("//*[@class]")
 _SERIAL_NUMBER = re.compile(r"(?<![a-zA-Z\d])\d+(?![a-zA-Z\d])")
 _MOST_NAMES = 5000

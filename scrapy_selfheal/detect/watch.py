@@ -34,7 +34,7 @@ from .suspicion import (
 
 MOST_QUERIES = 200
 _PLAIN_PRICES = 3  # pages, before a query is taken to be after the present price
-_ENOUGH_KNOWN = 5
+ENOUGH_KNOWN = 5
 _LONG_GAP = 5  # pages
 _MOST_LABELLED = 12
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
@@ -141,7 +141,7 @@ class Watch:
             self.runs.pop(chain, None)
         if any(chain in other.repairs for chain in lacking):  # so ours are of broken pages
             self.known.forget_the_crawled()
-        for page in other.known.crawled if lacking or len(self.known) < _ENOUGH_KNOWN else ():
+        for page in other.known.crawled if lacking or len(self.known) < ENOUGH_KNOWN else ():
             self.known.offer(page)
         self.repaired_elsewhere = other.repairs.keys() - self.repairs.keys()
         self.queries = other.queries | self.queries
