@@ -47,7 +47,10 @@ def doctor(context: Context) -> Result:
 
 
 def _addon(context: Context) -> str:
-    listed = [load_object(name) for name, on in context.settings.getdict("ADDONS").items() if on is not None]
+    try:
+        listed = [load_object(name) for name, on in context.settings.getdict("ADDONS").items() if on is not None]
+    except Exception as error:
+        raise Problem(f"an entry of ADDONS can't be loaded; correct its path: {error!r}") from error
     if not any(isinstance(addon, type) and issubclass(addon, Addon) for addon in listed):
         raise Problem('it is not on; in settings.py, add "scrapy_selfheal.Addon": 400 to ADDONS')
     return "it is in ADDONS"

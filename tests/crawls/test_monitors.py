@@ -73,3 +73,10 @@ def test_a_subclass_of_the_addon_will_do(project, site):
     run = project.crawl("plain", ADDONS={"tests.probes.OwnAddon": 400})
     assert (run.outcome, run.items) == ("healed", site.items)
     assert "it is in ADDONS" in project.command("doctor").stdout
+
+
+def test_doctor_names_an_addon_that_cannot_be_loaded(project):
+    project.configure(ADDONS={"scrapy_selfheal.Adon": 400})
+    done = project.command("doctor")
+    assert done.returncode == 1
+    assert "FAIL add-on: an entry of ADDONS can't be loaded" in done.stdout
