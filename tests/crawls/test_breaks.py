@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
+import scrapy
 from shop import layouts
 from shop.layouts import classic, frame
 from shop.plants import make_plant
@@ -39,7 +40,7 @@ def test_a_list_that_is_cut_short_is_healed_and_the_items_before_are_listed(proj
     broken = sum(item not in site.items for item in run.items)
     listed = int(re.search(r"The items of (\d+) pages? went out before this could be known", run.log)[1])
     assert 0 < broken <= listed
-    assert broken < 30  # of 40 changed pages; how many depends on their order, which Scrapy's versions differ in
+    assert broken < (20 if scrapy.version_info >= (2, 20) else 30)  # older ones crawl the pages in another order
 
 
 def test_reordered_rows_are_healed(project, site):
