@@ -7,9 +7,9 @@ from enum import StrEnum
 
 from ..evidence.agreement import agreement
 from ..evidence.baseline import Baseline
+from ..queries.amounts import amount_of
 from ..queries.query import Query
 from ..queries.reading import Cells, filled
-from ..queries.transforms import amount_of
 from ..queries.values import fold, kind_of, shape_of
 
 _CUT = 0.67

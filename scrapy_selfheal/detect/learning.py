@@ -94,7 +94,7 @@ def _comes_from(output: Any, values: list[str]) -> bool:
         return bool(output) and _comes_from(output[0], values)
     ours, theirs = fold(values[0]), fold(str(output))
     if NUMBER.fullmatch(str(output)):
-        return any(fold(number).rstrip("0") == theirs.rstrip("0") for number in NUMBER.findall(values[0]))
+        return any(fold(number).strip("0") == theirs.strip("0") for number in NUMBER.findall(values[0]))
     return isinstance(output, str) and len(theirs) > 3 and theirs in ours
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ..evidence.baseline import MOST_LABELS, Baseline, leading_values, size_of
+from ..queries.amounts import amount_of
 from ..queries.former import has_a_lower_price_beside, is_struck, may_have_struck_text
 from ..queries.query import Query
 from ..queries.reading import Cells, Reader
-from ..queries.transforms import amount_of
 from ..queries.values import kind_of, shape_of
 
 _SETTLED = 30  # pages, before sizes and lengths are trusted
@@ -116,7 +116,7 @@ def _sign_of_a_value(value: str, baseline: Baseline, rows: int) -> Sign | None:
         and not baseline.has_codes
         and (settled or rows >= _ROWS_AS_GOOD)
     ):
-        amount = amount_of(value)
+        amount = abs(amount_of(value) or 0)
         if amount and not baseline.smallest / _LEAP < amount < baseline.largest * _LEAP:
             return Sign.AMOUNT
     return None

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from ..queries.amounts import amount_of
 from ..queries.reading import Cells
-from ..queries.transforms import amount_of
 from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
@@ -96,7 +96,7 @@ class Baseline:
         self.unevenness += (min(1, (size / (self.typical_size or 1) - 1) ** 2) - self.unevenness) * weight
         for value in leading_values(cells):
             self.has_codes = self.has_codes or _CODE.fullmatch(value) is not None
-            if self.kinds in ([], ["number"]) and (amount := amount_of(value)):
+            if self.kinds in ([], ["number"]) and (amount := abs(amount_of(value) or 0)):
                 self.smallest, self.largest = min(self.smallest or amount, amount), max(self.largest, amount)
                 if amount >= 1000 and (grouped := THOUSANDS.search(value)):
                     self.thousands = grouped[0]

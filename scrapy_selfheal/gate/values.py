@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from ..evidence.agreement import EDITED, RESPELLED, agreement, bits
 from ..evidence.context import in_a_card
 from ..evidence.task import Example, Proposal, Spot, Task
+from ..queries.amounts import unit_of
 from ..queries.former import has_a_lower_price_beside, is_struck
 from ..queries.page import is_element
 from ..queries.query import Read, Step
 from ..queries.recipe import Recipe
 from ..queries.repair import alike
-from ..queries.transforms import unit_of
 from ..queries.values import fold, kind_of, shape_of
 from .verdicts import Proof, Rejected
 

@@ -11,11 +11,11 @@ from ..detect.fills import is_blank
 from ..evidence.index import Leaf
 from ..evidence.known import MOST_ITEMS, KnownPage
 from ..evidence.task import Spot
+from ..queries.amounts import parse_amount
 from ..queries.dates import readings
 from ..queries.former import is_struck
 from ..queries.nodes import load_json
 from ..queries.page import Document
-from ..queries.transforms import parse_amount
 from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
 from ..search.sightings import sight
 from .views import shorten

@@ -12,12 +12,12 @@ from ..evidence.context import Past
 from ..evidence.expectations import expectation_of
 from ..evidence.task import Example, Task
 from ..gate.choice import Decision
+from ..queries.amounts import unit_of
 from ..queries.blobs import blobs_of
 from ..queries.page import Document
 from ..queries.query import Query, rows_of
 from ..queries.reading import filled
 from ..queries.repair import Repair
-from ..queries.transforms import unit_of
 from ..queries.values import MONEY, kind_of
 from ..search.spellings import same_unit
 from .outcome import Attempt, Finding, Sample, samples_of

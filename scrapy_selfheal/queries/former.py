@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from .amounts import amount_of, unit_of
 from .page import Document, Element, is_element, text_of
-from .transforms import amount_of, unit_of
 from .values import MONEY
 
 _STRUCK_TAGS = frozenset({"s", "del", "strike"})

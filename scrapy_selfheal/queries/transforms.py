@@ -8,6 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import TypeAlias
 
+from .amounts import decimal_marks, format_amount, parse_amount, unit_of
 from .dates import FORMS, read_date, write_date
 from .page import Document, absolute
 from .values import NUMBER, tidy
@@ -17,42 +18,6 @@ LONGEST_ARGUMENT = 40
 
 _BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|ul|ol|h\d)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_SIMPLE_AMOUNT = re.compile(r"\D*(\d+(?:\.\d+)?)\D*")
-_NUMBER_FORMAT = re.compile(r"1([.,' ]?)234(?:([.,])(0{1,6}|#))?$")
-
-
-def parse_amount(digits: str, point: str) -> Decimal | None:
-    """None where `point` can't be the decimal mark, as in "1.234,50" for "."."""
-    whole, _, fraction = digits.partition(point)
-    groups = re.split(r"\D", whole)
-    if (fraction and not fraction.isdecimal()) or any(len(group) != 3 for group in groups[1:]):
-        return None
-    return Decimal(f"{''.join(groups)}.{fraction or 0}")
-
-
-def amount_of(text: str) -> float | None:
-    """Of a text with one number in it, whichever mark it uses for decimals."""
-    if simple := _SIMPLE_AMOUNT.fullmatch(text):
-        return float(simple[1])
-    numbers = NUMBER.findall(text)
-    amounts = (parse_amount(numbers[0], point) for point in ".,") if len(numbers) == 1 else ()
-    return next((float(amount) for amount in amounts if amount is not None), None)
-
-
-def format_amount(amount: Decimal, example: str) -> str:
-    """Writes the amount as `example` writes 1234: "1,234.00", "1234", or "1234.#" for only the decimals it has."""
-    match = _NUMBER_FORMAT.match(example)
-    if match is None:
-        raise ValueError(f"a number format looks like 1,234.00, not like {example!r}")
-    thousands, point, decimals = match[1], match[2] or ".", match[3] or ""
-    needed = max(0, -int(amount.normalize().as_tuple().exponent))  # never round: that would be another value
-    written = f"{amount:,.{max(needed, decimals.count('0'))}f}"
-    return written.translate({ord(","): thousands, ord("."): point})
-
-
-def unit_of(text: str) -> str:
-    """What stands around a text's number: its currency, or its label."""
-    return tidy(NUMBER.sub(" ", text))
 
 
 def plain(text: str) -> str:
@@ -63,6 +28,8 @@ def _number(text: str, unit: str, point: str, divisor: str, example: str) -> str
     numbers = NUMBER.findall(text)
     if len(numbers) != 1 or unit_of(text) != unit:  # another unit would make it another amount
         return ""
+    if point not in decimal_marks(text) and not example.endswith("000"):
+        return ""  # "1.299 €" has three decimals only for a recipe that was proved on such
     amount = parse_amount(numbers[0], point)
     return "" if amount is None else format_amount(amount / int(divisor), example)
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 Kind = Literal["url", "number", "text"]
 
-NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*(?:[.,]\d+)?")
+NUMBER = re.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*(?:[.,]\d+)?|\.(?<![\w.,]\.)\d+(?![.,]?\d)")
 MONEY = re.compile(r"[$£€¥₹₽₩₺₪₫฿]|\b[A-Z]{3}\b|\b(?:kr|zł|Kč|Ft|lei)\b")
 SEPARATOR = "\0"  # survives folding and is in no page, so a search can't run from one text into the next
 

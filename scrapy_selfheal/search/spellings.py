@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from ..evidence.agreement import LONG, value_agreement
 from ..queries import transforms
+from ..queries.amounts import decimal_marks, is_negative, parse_amount, unit_of
 from ..queries.dates import FORMS, readings, write_date
 from ..queries.page import Document
 from ..queries.pictures import picture_name
-from ..queries.transforms import LONGEST_ARGUMENT, Transform, parse_amount, unit_of
+from ..queries.transforms import LONGEST_ARGUMENT, Transform
 from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
 
 Steps = tuple[Transform, ...]
@@ -115,21 +116,19 @@ def _numbers(text: str, value: str) -> Iterator[Steps]:
     theirs, ours = NUMBER.findall(text), NUMBER.findall(value)
     if len(theirs) != 1 or len(ours) != 1 or max(len(text), len(value)) > LONGEST_ARGUMENT:
         return
-    if not same_unit(unit_of(text), unit_of(value)):
+    if not same_unit(unit_of(text), unit_of(value)) or is_negative(text) != is_negative(value):
         return
     prefix, _, suffix = value.partition(ours[0])
     wrap: Steps = (("wrap", prefix, suffix),) if prefix or suffix else ()
-    for own_point in ".,":
-        if (amount := parse_amount(ours[0], own_point)) is None:
-            continue
-        for point in dict.fromkeys([*(mark for mark in ".," if mark in theirs[0]), own_point, ".", ","]):
+    for own_point in decimal_marks(value):
+        amount = parse_amount(ours[0], own_point) or 0
+        for point in sorted(decimal_marks(text), key=lambda mark: (mark not in theirs[0], mark != own_point)):
             found = parse_amount(theirs[0], point)
-            divisor = next((d for d in (1, 100) if found is not None and found == amount * d), None)
+            divisor = next((d for d in (1, 100) if found == amount * d), None)
             if divisor and (divisor == 1 or (found or 0) % 1 == 0):
                 for example in _formats(ours[0], own_point):
                     yield (("number", unit_of(text), point, str(divisor), example), *wrap)
-                break
-        return
+                return
 
 
 def _formats(digits: str, point: str) -> Iterator[str]:

@@ -9,11 +9,12 @@ from parsel import Selector
 from scrapy_selfheal.crawl.pages import Ring
 from scrapy_selfheal.evidence.task import Spot
 from scrapy_selfheal.healing.escalation import code
+from scrapy_selfheal.queries.amounts import format_amount, parse_amount
 from scrapy_selfheal.queries.nodes import compile_step
 from scrapy_selfheal.queries.page import Page
 from scrapy_selfheal.queries.query import Step
 from scrapy_selfheal.queries.recipe import InvalidRecipe, Recipe
-from scrapy_selfheal.queries.transforms import ARGUMENTS, format_amount, parse_amount
+from scrapy_selfheal.queries.transforms import ARGUMENTS
 from scrapy_selfheal.search.names import css_string, xpath_string
 from tests.units.bench import document, run
 
