@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -13,18 +14,61 @@ from .query import Chain, Query, Read
 from .repair import Repairs, answer
 
 _ABSENT = object()
+_DECODER = json.JSONDecoder(strict=False)
+_TOKEN = re.compile(r"[^\s,:]")
 
 
 def restored(document: Document, queries: Mapping[Chain, Query], repairs: Repairs) -> str:
-    """The page's text as the spider expects it."""
+    """The page's text has the repaired values put in, and is otherwise as it was served."""
     text, blobs = document.page.text, blobs_of(document)
     roots = {chain[:1] for chain in repairs if chain[0].language == "json" and chain[0].expression in blobs}
     for root in sorted(roots, key=lambda root: -blobs[root[0].expression].start):
         blob = blobs[root[0].expression]
         data = _Restorer(document, queries, repairs).restore(root, blob.data, document.root)
         if data != blob.data:
-            text = text[: blob.start] + json.dumps(data).replace("</", "<\\/") + text[blob.end :]
+            spliced = "".join(_spliced(text, blob.start, blob.end, blob.data, data))
+            text = text[: blob.start] + spliced + text[blob.end :]
     return text
+
+
+def _spliced(text: str, start: int, end: int, old: Any, new: Any) -> Iterator[str]:
+    """The pieces spell `new`, and are cut from `text[start:end]`, which spells `old`, wherever the two agree."""
+    is_object = isinstance(old, dict) and isinstance(new, dict) and list(new)[: len(old)] == list(old)
+    is_array = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
+    if not (is_object or is_array):
+        yield text[start:end] if type(old) is type(new) and old == new else _written(new)
+        return
+    spans, position = _members(text, start), start
+    for key, (opening, closing) in sorted(spans.items(), key=lambda member: member[1]):
+        if new[key] is not old[key]:
+            yield text[position:opening]
+            yield from _spliced(text, opening, closing, old[key], new[key])
+            position = closing
+    last = max((closing for _, closing in spans.values()), default=start + 1)
+    yield text[position:last]
+    if is_object and (added := {key: value for key, value in new.items() if key not in old}):
+        yield ", " * bool(old) + _written(added)[1:-1]
+    yield text[last:end]
+
+
+def _members(text: str, start: int) -> dict[str | int, tuple[int, int]]:
+    """Each member of the object or array at `start` has its value's span. Of twin keys the last counts, as in json."""
+    spans: dict[str | int, tuple[int, int]] = {}
+    position = start + 1
+    while (token := _TOKEN.search(text, position)) and token[0] not in "]}":
+        key: str | int = len(spans)
+        opening = token.start()
+        if text[start] == "{":
+            key, position = _DECODER.raw_decode(text, opening)
+            opening = next(_TOKEN.finditer(text, position)).start()
+        position = _DECODER.raw_decode(text, opening)[1]
+        spans[key] = opening, position
+    return spans
+
+
+def _written(value: Any) -> str:
+    """The JSON is ASCII, to survive any encoding, and has no "<", which could end a script or keep it open."""
+    return json.dumps(value).replace("<", "\\u003c")
 
 
 class _Restorer:
