@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import Connection
 
-from ..detect.probation import InForce, Status
+from ..detect.probation import GATE, InForce, Status
 from ..store import incidents, runs, watches
 from .context import CommandError, Context, Result
 
@@ -59,7 +59,7 @@ def _change(db: Connection, id: str, from_statuses: tuple[str, ...], to: Status)
         raise CommandError(f"no repair or incident has the id {id!r}; see `scrapy selfheal status`")
     changed = [entry for entry in entries if entry.status in from_statuses]
     for entry in changed:
-        entry.status = to
+        entry.status, entry.gate = to, GATE
         watches.save_repair(db, {}, entry)
     return changed
 

@@ -120,7 +120,7 @@ class Desk:
         new = [finding for finding in healing.findings if finding.query.chain not in before]
         entries = [entry(finding, finding.repair, "proved") for finding in new if finding.repair]
         entries += [
-            entry(f, bridge.suggestions[f.query.chain][0], "suggested")
+            entry(f, bridge.suggestions[f.query.chain].repair, "suggested")
             for f in new
             if f.query.chain in bridge.suggestions
         ]

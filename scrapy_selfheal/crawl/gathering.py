@@ -10,7 +10,7 @@ from scrapy import Request
 from ..detect.diagnosis import Change, Diagnosis, change_on_page
 from ..detect.statuses import MISSING, REFUSALS
 from ..detect.suspicion import Sign
-from ..detect.walls import Wall, is_a_challenge, wall_of
+from ..detect.walls import Wall, wall_of
 from ..detect.watch import Signs, Watch
 from ..evidence.baseline import size_of
 from ..evidence.known import Address, KnownPage, most_telling_first
@@ -79,7 +79,7 @@ class Gathering:
         paired = {pair.known.address for pair in self.pairs}
         for inspection in self._held():
             known = self._watch.known.get(inspection.address)
-            if known and known.address not in paired and not inspection.is_challenge:
+            if known and known.address not in paired and inspection.wall is not Wall.CHALLENGE:
                 self._unasked = [page for page in self._unasked if page.address != known.address]
                 paired.add(known.address)
                 self._add(Pair(known, inspection.document))
@@ -145,7 +145,7 @@ class Gathering:
         downloads = await gather(self._refetcher.download(page.address, self._like) for page in pages)
         for known, download in zip(pages, downloads, strict=True):
             document = download.document
-            if document and is_a_challenge(document):
+            if document and self._watch.reads_like_a_challenge(document):
                 self.challenged = True
             elif document and not (download.redirected and self._is_another_page(known, document)):
                 self._add(Pair(known, document))
@@ -184,10 +184,8 @@ class Gathering:
         ]
         self.pairs.append(pair)
         signs = self._signs.values()
-        is_asked_about = (
-            Sign.DOUBT in signs
-            or Sign.FORMER in signs
-            or (Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs))
+        is_asked_about = Sign.DOUBT in signs or (
+            Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs)
         )
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)

@@ -6,7 +6,7 @@ import logging
 import math
 import time
 from typing import Any, Self
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from itemadapter import ItemAdapter
 from scrapy import Request, signals
@@ -20,6 +20,7 @@ from ..detect.statuses import MISSING, REFUSALS
 from ..garbage import Freeze
 from ..healing.secrets import mask_the_record
 from ..queries import hooks
+from .blanker import Blanker
 from .holding import PASSES, Holding
 from .incidents import Incidents
 from .inspection import Fate, Inspection
@@ -28,10 +29,11 @@ from .memory import Memory
 from .monitors import outcome_suite, run_tripwire, spidermon_ticks
 from .observing import Observer
 from .outsiders import LiveBridge
-from .pages import Ring, is_expected_status, page_of
-from .private import note_scheduled
+from .pages import Ring, callback_of, is_expected_status, page_of
+from .private import note_scheduled, spider_arguments
 from .review import Review
 from .settings import Options, SettingError
+from .variants import Variants
 
 logger = logging.getLogger("scrapy_selfheal")
 logger.addFilter(mask_the_record)
@@ -53,10 +55,14 @@ class Healer:
         self.memory = Memory(crawler, options)
         self._ring = Ring(options.ring_pages, options.ring_bytes)
         self._keeper = Keeper(self.memory, self._ring)
-        self.incidents = Incidents(crawler, options, self.memory, self._ring, self._keeper, self._stand_down)
+        self._variants = Variants(spider_arguments(crawler), crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
+        self.incidents = Incidents(
+            crawler, options, self.memory, self._ring, self._keeper, self._variants, self._stand_down
+        )
         self.review = Review(crawler, options, self.memory, self.incidents)
         self.inspections: WeakKeyDictionary[Request, Inspection] = WeakKeyDictionary()
-        self._scheduled: WeakSet[Request] = WeakSet()
+        self._scheduled: WeakKeyDictionary[Request, str] = WeakKeyDictionary()  # each with its variant
+        self._blanker = Blanker(crawler, self.memory, self.incidents)
         self._holding = Holding(crawler, self.incidents, self._keeper)
         self._traced = self.incidents.traced
         self._observer = Observer()
@@ -108,10 +114,10 @@ class Healer:
         watch.statuses.note_success(request.url)
         if not watch.checked and self.options.heals:
             await self._traced.take_turn(watch, request)
-        inspection = Inspection(watch, request, response, page)
+        inspection = Inspection(watch, request, response, page, self._scheduled[request])
         inspection.judged_for = request.meta.pop(PASSES, None)
         inspection.check()
-        if inspection.signs or inspection.is_challenge:
+        if inspection.signs or inspection.may_be_a_challenge:
             if not self.options.heals:
                 self._crawler.stats.inc_value("selfheal/pages_suspect")
                 self._observer.note(inspection)
@@ -121,7 +127,9 @@ class Healer:
 
     def _admit(self, page: Inspection, request: Request, response: Response) -> Response:
         watch = page.watch
-        hooks.make_current(visit := page.admit(self._crawler, request, self.options.heals))
+        if self.options.heals:
+            self._blanker.prepare(page, request)
+        hooks.make_current(visit := page.admit(self._crawler, request))
         if visit.recording and page.teaches:
             self._traced.note_the_start(watch, request)
         self.inspections[request] = page
@@ -130,18 +138,30 @@ class Healer:
             self._ring.add(watch, page.document.page)
         if watch.undecided or watch.in_force:
             self.review.follow_up(watch, closing=False)
-        if page.reading.repaired:
+        if page.reading.repaired and page.uses_repairs:
             self._crawler.stats.inc_value("selfheal/pages_repaired")
         return page.as_the_spider_expects(response) if watch.repairs else response
 
-    def note_item(self, page: Inspection, item: Any) -> None:
+    def note_request(self, page: Inspection, request: Request) -> None:
+        if page.visit and page.visit.recording:
+            page.callbacks_linked.add(callback_of(request))
+        self._blanker.note_request(page, request)
+
+    def screen_item(self, page: Inspection, item: Any) -> bool:
+        """Takes in an item of the page, and returns whether it is to be delivered."""
         fields = item if type(item) is dict else ItemAdapter(item)
+        if (page.is_a_challenge and page.watch.fills.is_hollow(fields)) or (
+            page.blanks and not self._blanker.apply(page, fields)
+        ):
+            self._crawler.stats.inc_value("selfheal/items_withheld")
+            return False
         required = self.options.required_fields and required_of(item, self.options.required_fields)
         if required and any(is_blank(fields.get(name)) for name in required):
             page.teaches = False
         page.note_item(fields)
         page.watch.fills.count(fields, required)
         self.review.census.count(fields)
+        return True
 
     def note_the_end(self, page: Inspection, request: Request) -> None:
         """Of a callback that raised no error."""
@@ -164,9 +184,15 @@ class Healer:
             page.watch.fills.pages.note(page.has_items)
             self._traced.note_the_end(page.watch, request)
 
+    def _note_scheduled(self, request: Request) -> None:
+        try:
+            self._scheduled[request] = self._variants.of(request)
+        except Exception:
+            self.fault()
+
     def _opened(self) -> None:
         try:
-            note_scheduled(self._crawler, self._scheduled)
+            note_scheduled(self._crawler, self._note_scheduled)
             self.memory.open()
             self.review.open()
         except Exception:

@@ -41,7 +41,7 @@ class Means:
     refetcher: Refetcher
     proposers: Proposers
     keeper: Keeper
-    blocked_sites: set[str]
+    blocked_sites: dict[str, frozenset[str]]
     wait_for_stragglers: Callable[[], Awaitable[None]]
 
 
@@ -75,7 +75,8 @@ class Incident:
         self.settlement = Settlement(watch, self.id, means.options.mode == "approve")
         self.open_bridge: Bridge | None = None  # while it waits for help
         self.has_waited = False
-        self.tries_blocked = 0
+        self.is_blocked = False  # a known page gave a challenge
+        self.has_waited_in_vain = False
         self.case: Case | None = None
         self.brief = ""
         self.means = means
@@ -107,7 +108,7 @@ class Incident:
         )
 
     def suspects(self) -> list[Inspection]:
-        pages = [page for page in self.held if not page.is_challenge]
+        pages = [page for page in self.held if not page.may_be_a_challenge]
         return pages if self.only is None else [page for page in pages if page.signs.keys() <= self.only]
 
     def signs(self) -> Signs:

@@ -29,6 +29,7 @@ from .refetch import Refetcher
 from .reporting import Reporter
 from .settings import Options
 from .traced import TracedPages
+from .variants import Variants
 from .waiting import Event, sleep
 
 _POLL = 0.1  # seconds between looks at the deadline and at the engine
@@ -43,14 +44,15 @@ class Incidents:
         memory: Memory,
         ring: Ring,
         keeper: Keeper,
+        variants: Variants,
         on_fault: Callable[[], None],
     ):
         self._crawler = crawler
         self._pause = Pause(crawler)
         self._fleet = Fleet(memory)
         self._on_fault = on_fault
-        self._refetcher = Refetcher(crawler, options)
-        self.blocked_sites: set[str] = set()
+        self._refetcher = Refetcher(crawler, options, variants)
+        self.blocked_sites: dict[str, frozenset[str]] = {}  # each with the phrases of its proved challenge
         shared = (self._refetcher, Proposers(options), keeper, self.blocked_sites, self._wait_for_stragglers)
         self._means = Means(options, memory, ring, *shared)
         self.traced = TracedPages(crawler, options.deadline)
@@ -101,7 +103,7 @@ class Incidents:
 
     async def _work(self, incident: Incident) -> None:
         options = self._means.options
-        is_a_block = bool(incident.held) and incident.held[0].is_challenge  # each worker waits its own out
+        is_a_block = bool(incident.held) and incident.held[0].may_be_a_challenge  # each worker waits its own out
         if is_a_block:
             await Handling(incident).run()
         if not is_a_block or incident.settlement.escalated:

@@ -12,9 +12,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from ..detect.fills import is_blank
+from ..detect.blanking import Blank
 from ..detect.implied import implied_queries
-from ..detect.walls import Wall, wall_of
+from ..detect.walls import Wall
 from ..detect.watch import Signs, Watch
 from ..evidence.known import MOST_ITEMS, Address, KnownPage, pattern_of
 from ..healing.secrets import Secrets
@@ -38,7 +38,6 @@ class Fate(Enum):
     CHECK_AGAIN = "check again"
     PASS = "pass"
     REQUEUE = "requeue"
-    DROP = "drop"
 
 
 class Trip(NamedTuple):
@@ -54,14 +53,19 @@ class Trip(NamedTuple):
 
 
 class Inspection:
-    def __init__(self, watch: Watch, request: Request, response: Response, page: Page) -> None:
+    def __init__(self, watch: Watch, request: Request, response: Response, page: Page, variant: str) -> None:
         self.watch = watch
-        self.address = address_of(request)
+        self.address = address_of(request, variant)
         self.trip = Trip(self.address, context_of(request), request.headers, response.headers)
         self.document = Document(page)
         self.reading: Reading
         self.signs: Signs = {}
         self.wall: Wall | None = None
+        self.is_a_challenge = False  # as was proved
+        self.is_a_real_page = False  # whatever it reads like
+        self.blanks: list[Blank] = []
+        self.uses_repairs = True
+        self.leads_on_by_a_repair = False  # the pages that it links to might not be crawled without us
         self.fate = Fate.CHECK_AGAIN
         self.incidents = 0  # that have judged it
         self.judged_for: list[str] | None = None  # queries, on an earlier download of the page
@@ -74,8 +78,8 @@ class Inspection:
         self._text = page.text  # as the callback gets it
 
     @property
-    def is_challenge(self) -> bool:
-        return self.wall is Wall.CHALLENGE
+    def may_be_a_challenge(self) -> bool:
+        return self.wall is Wall.CHALLENGE and not self.is_a_real_page
 
     @property
     def may_be_broken(self) -> bool:
@@ -95,11 +99,12 @@ class Inspection:
         may_be_a_wall = self.signs or watch.given_up or watch.undecided or self.fate is Fate.PASS or not watch.checked
         is_bare = may_be_a_wall and watch.lacks_most(self.reading.values)
         is_the_same_again = self.reading.values == watch.challenge_values and not len(watch.known)
-        self.wall = wall_of(self.document) if is_bare or is_the_same_again else None
-        if self.wall and not self.is_challenge and watch.lets_a_wall_pass():
-            self.signs = {}
+        self.wall = watch.wall_of(self.document) if is_bare or is_the_same_again else None
+        is_known = self.may_be_a_challenge and watch.known.get(self.address)
+        if self.wall and not is_known and watch.lets_a_wall_pass():
+            self.signs, self.is_a_real_page = {}, True
 
-    def admit(self, crawler: Crawler, request: Request, heals: bool) -> Visit:
+    def admit(self, crawler: Crawler, request: Request) -> Visit:
         """Learns from the page, and prepares the run of its callback."""
         watch, reading = self.watch, self.reading
         self.teaches = self.teaches and not self.signs and not self.wall
@@ -107,20 +112,18 @@ class Inspection:
             watch.learn(reading, unusual=self.fate is Fate.PASS)
             if self.fate is Fate.PASS and not watch.given_up and not watch.undecided:
                 watch.markup.learn(self.document)
-        if reading.repaired:
+        if reading.repaired and self.uses_repairs:
             watch.note_repaired(reading)
         watch.pages += 1
         every = _TRACE_EVERY if watch.pages < _YOUNG else _TRACE_EVERY * 5
         recording = watch.pages <= _FIRST_PAGES or watch.pages % every == 0 or self._is_wanted_as_evidence()
         if recording:
             self._keys = keys_read_by(request.callback or getattr(crawler.spider, "parse", None))
-        blanked = {chain: list[str]() for chain in watch.proved_wrong if heals and watch.gives_odd(chain, reading)}
         module = crawler.spidercls.__module__
         self.visit = Visit(
             self.document,
-            watch.repairs,
-            recording=recording,
-            given=blanked,
+            watch.repairs if self.uses_repairs else {},
+            recording=recording and self.uses_repairs,
             spider_module=module,
             answers=reading.answers,
         )
@@ -131,7 +134,7 @@ class Inspection:
         return self.teaches and watch.known.wants(self.address, self.reading.values, time.time()) and watch.is_settled
 
     def as_the_spider_expects(self, response: Response) -> Response:
-        if not any(chain[0].language == "json" for chain in self.watch.repairs):
+        if not self.uses_repairs or not any(chain[0].language == "json" for chain in self.watch.repairs):
             return response
         self._text = restored(self.document, self.watch.queries, self.watch.repairs)
         if self._text == self.document.page.text:
@@ -146,6 +149,8 @@ class Inspection:
     def finish(self) -> None:
         """After the callback has ended without an error."""
         watch, visit = self.watch, self.visit
+        if self.is_a_challenge:
+            return
         watch.fills.pages.note(self.has_items)
         if visit and visit.fault:
             raise visit.fault
@@ -162,9 +167,9 @@ class Inspection:
         values = reading.values
         watch.forget_unasked(asked, values)
         is_the_first_look = not self.reading.values and len(pattern_of(values)) * 2 <= len(values) + 1
-        wall = wall_of(document) if is_the_first_look or not len(watch.known) else None
+        wall = watch.wall_of(document) if is_the_first_look or not len(watch.known) else None
         # With no healthy page to compare, a challenge may be what the callback is for. Not if it makes items of one.
-        if wall is Wall.CHALLENGE and values and items and _is_hollow(items[0]) and not len(watch.known):
+        if wall is Wall.CHALLENGE and values and items and watch.fills.is_hollow(items[0]) and not len(watch.known):
             watch.challenge_values = values
             return
         if not self.teaches or watch.lacks_most(values) or (is_the_first_look and wall):
@@ -186,7 +191,3 @@ class Inspection:
         known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), values, now)
         context = for_keeping(self.trip.context, self.trip.headers) | {"links": sorted(self.callbacks_linked)}
         return replace(known, items=secrets.remove_in(self._items), context=secrets.remove_in(context))
-
-
-def _is_hollow(item: Mapping[str, Any]) -> bool:
-    return sum(map(is_blank, item.values())) * 2 >= len(item)

@@ -27,7 +27,6 @@ from .gathering import Gathering
 from .incident import Incident
 from .inspection import Fate, Inspection
 from .outsiders import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
-from .settlement import with_suggestion
 from .waiting import run_in_thread
 
 logger = logging.getLogger("scrapy_selfheal")
@@ -64,19 +63,18 @@ class Investigation:
             if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_more():
                 break
         unexplained = self._unexplained(healing.findings, judged)
-        bridge = None
         if unexplained or any(finding.needs_a_person for finding in healing.findings):
-            bridge = await self._consult(healing, unexplained)
+            await self._consult(healing, unexplained)
         self._incident.checkpoint()
         if self._incident.case is None:  # what `patch` tests its edits on
             self._incident.case = Case(replace(healing.snapshot, healthy=()), [], secrets=self._incident.secrets)
         for finding in healing.findings:
-            self._settle(finding, healing.snapshot.signs, finding.query.chain in unexplained, gathering, bridge)
+            self._settle(finding, healing.snapshot.signs, finding.query.chain in unexplained, gathering)
         untraced = [name for name in self._incident.concern.fields if not self._watch.queries_for(name)]
         diagnoses = {name: await run_in_thread(diagnose_untraced, name, gathering.pairs) for name in untraced}
         self._keep_what_went_out(healing, diagnoses)
         self._settle_lapsed_fields(healing.findings, diagnoses)
-        self._wind_up(judged, gathering)
+        self._wind_up(judged, gathering, healing.findings)
 
     def _snapshot(self, gathering: Gathering, judged: list[Inspection], healthy: list[Document]) -> Snapshot:
         watch = self._watch
@@ -93,6 +91,7 @@ class Investigation:
             self._means.memory.fixture_tests.get(watch),
             watch.expectations,
             self._means.options.identity_field,
+            [page for page in watch.known if self._means.refetcher.is_of_this_crawl(page.address)],
         )
 
     def _runs(self) -> dict[Chain, int]:
@@ -129,7 +128,7 @@ class Investigation:
             if (is_a_redesign and watch.baselines[chain].rate == 1) or watch.runs[chain].misses >= _CLEARLY_MISSING
         ]
 
-    async def _consult(self, healing: Healing, unexplained: list[Chain]) -> Bridge:
+    async def _consult(self, healing: Healing, unexplained: list[Chain]) -> None:
         means, secrets = self._means, self._incident.secrets
 
         def case() -> Case:
@@ -154,7 +153,6 @@ class Investigation:
             self._incident.open_bridge = None
         self._incident.case = case()
         self._incident.brief = await run_in_thread(bridge.close)
-        return bridge
 
     def _settle(
         self,
@@ -162,7 +160,6 @@ class Investigation:
         signs: Mapping[Chain, Sign],
         is_unexplained: bool,
         gathering: Gathering,
-        bridge: Bridge | None,
     ) -> None:
         watch, chain = self._watch, finding.query.chain
         if finding.repair:
@@ -173,7 +170,7 @@ class Investigation:
                 finding = replace(finding, diagnosis=diagnosis, evidence=evidence)
             elif doubts := [page.reading.doubts[chain] for page in self._incident.held if chain in page.reading.doubts]:
                 finding = replace(finding, evidence=f"its repair is left out on some pages, where {doubts[0]}")
-            self._settlement.give_up(with_suggestion(finding, bridge.suggestions if bridge else {}))
+            self._settlement.give_up(finding)
         elif finding.diagnosis is Diagnosis.ABSENT:
             watch.excuse({chain: signs[chain]})
         elif signs[chain] in (Sign.MISSING, Sign.RUN, Sign.STRANGER, Sign.CHANGED):
@@ -219,7 +216,7 @@ class Investigation:
                 settlement.escalate(name, diagnosis, evidence)
                 watch.given_up_fields.add(name)
 
-    def _wind_up(self, judged: list[Inspection], gathering: Gathering) -> None:
+    def _wind_up(self, judged: list[Inspection], gathering: Gathering, findings: list[Finding]) -> None:
         watch, healed = self._watch, self._settlement.healed
         if not healed and not self._settlement.escalated and any(page.wall for page in judged):
             watch.excuse_a_wall()
@@ -227,6 +224,9 @@ class Investigation:
             watch.has_two_layouts = gathering.shows_two_layouts
             for pair in gathering.pairs:
                 watch.markup.learn(pair.document)
+        examples = [example for finding in findings if finding.task for example in finding.task.broken]
+        if redesigned := {example.document for example in examples if example.is_redesigned}:
+            watch.note_a_redesign([*redesigned])
         for page in judged:
             page.incidents += 1
             if not healed or page.incidents >= _MOST_ROUNDS:

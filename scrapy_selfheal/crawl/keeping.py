@@ -35,6 +35,8 @@ class Keeper:
     def note(self, page: Inspection) -> None:
         """Call for each page that goes to its callback."""
         watch = page.watch
+        if page.is_a_challenge:
+            return
         if watch.open_incident and page.may_be_broken:
             self.keep(watch, watch.open_incident, page.trip, page.document.page)
         else:

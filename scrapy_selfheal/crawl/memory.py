@@ -12,11 +12,13 @@ from scrapy.crawler import Crawler
 
 from ..detect.watch import Watch
 from ..evidence.known import Address, KnownPage
+from ..healing.rejudging import judge_again
 from ..healing.report import where
-from ..healing.snapshot import FixtureTests
+from ..healing.snapshot import FixtureTests, Snapshot
 from ..queries.page import Document
 from ..queries.query import spell
 from ..queries.reading import Reading
+from ..store import incidents as stored_incidents
 from ..store import watches as stored_watches
 from .pages import callback_of, site_of
 from .rules import read_expectations
@@ -74,6 +76,12 @@ class Memory:
         if not self._options.heals:
             watch.in_force = []
             watch.refresh()
+        if judged := judge_again(watch, self._evidence_of):
+            self.save([watch])
+        for entry in judged:
+            if entry.status == "suggested":
+                message = "The repair of %s, %s, is out of force: %s. `scrapy selfheal approve %s` puts it back."
+                logger.warning(message, entry.field, entry.repair.recipe, entry.evidence, entry.id)
         for chain, (repair, *_) in watch.repairs.items():
             query = watch.queries[chain]
             self._crawler.stats.inc_value("selfheal/repairs_in_force")
@@ -81,6 +89,15 @@ class Memory:
                 "A repair is in force for %s (%s): %s is now %s. Fix the source to retire it.",
                 *(query.name, where(query, watch.queries), spell(chain), repair.recipe),
             )
+
+    def _evidence_of(self, incident: str) -> Snapshot | None:
+        case = self.storage.use(stored_incidents.case_of, incident, write=False)
+        return case.snapshot if case else None
+
+    @property
+    def item_fields(self) -> set[str]:
+        """The fields of the spider's items, whichever callback makes them."""
+        return {name for watch in self.all_watches() for name in watch.fills.fields}
 
     def _has_fixtures(self) -> bool:
         return find_spec("scrapy_poet") is not None and any(self.fixtures_folder.glob("*/*/inputs"))

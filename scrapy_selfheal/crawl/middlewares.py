@@ -8,7 +8,7 @@ from typing import Any, Self
 from itemadapter import ItemAdapter, is_item
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem, IgnoreRequest, NotConfigured
+from scrapy.exceptions import DropItem, NotConfigured
 from scrapy.http import Response
 
 from ..detect.fills import is_blank
@@ -16,7 +16,6 @@ from ..queries.hooks import make_current
 from .browser import PAGE
 from .healer import Healer, required_of
 from .inspection import Fate
-from .pages import callback_of
 
 
 class _Component:
@@ -42,8 +41,6 @@ class HoldMiddleware(_Component):
         except Exception:
             self._healer.fault()
             return response
-        if outcome is Fate.DROP:
-            raise IgnoreRequest("scrapy-selfheal: the site served a challenge page")
         if not isinstance(outcome, Fate):
             return outcome
         request.meta.pop(PAGE, None)  # closed by now
@@ -66,10 +63,9 @@ class WatchMiddleware(_Component):
             if page:
                 try:
                     if isinstance(output, Request):
-                        if visit and visit.recording:
-                            page.callbacks_linked.add(callback_of(output))
-                    elif type(output) is dict or is_item(output):
-                        healer.note_item(page, output)
+                        healer.note_request(page, output)
+                    elif (type(output) is dict or is_item(output)) and not healer.screen_item(page, output):
+                        continue
                 except Exception:
                     healer.fault()
             yield output

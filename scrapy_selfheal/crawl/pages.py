@@ -40,9 +40,9 @@ def is_expected_status(crawler: Crawler, request: Request, status: int) -> bool:
     return status != 429 and (status in listed or status in crawler.settings.getlist("HTTPERROR_ALLOWED_CODES"))
 
 
-def address_of(request: Request) -> Address:
+def address_of(request: Request, variant: str = "") -> Address:
     content_type = request.headers.get(b"Content-Type") if request.body else None
-    return Address(request.url, request.method, request.body, (content_type or b"").decode("latin-1"))
+    return Address(request.url, request.method, request.body, (content_type or b"").decode("latin-1"), variant)
 
 
 def site_of(request: Request) -> str:

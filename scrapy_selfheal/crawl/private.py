@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import Any
-from weakref import WeakSet
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -21,8 +21,8 @@ from spidermon.contrib.scrapy.extensions import Spidermon
 _fetching: ContextVar[list[Request] | None] = ContextVar("selfheal_fetching", default=None)
 
 
-def note_scheduled(crawler: Crawler, requests: WeakSet[Request]) -> None:
-    """Adds each request that leaves the scheduler. Any other is awaited by some code, and must never be held."""
+def note_scheduled(crawler: Crawler, note: Callable[[Request], object]) -> None:
+    """Passes on each request that leaves the scheduler. Any other is awaited by some code, and must never be held."""
     slot = crawler.engine._slot
     assert slot
     scheduler: Any = slot.scheduler
@@ -31,10 +31,18 @@ def note_scheduled(crawler: Crawler, requests: WeakSet[Request]) -> None:
     def next_request() -> Request | None:
         request: Request | None = original()
         if request is not None:
-            requests.add(request)
+            note(request)
         return request
 
     scheduler.next_request = next_request
+
+
+def spider_arguments(crawler: Crawler) -> dict[str, Any]:
+    """Returns what the crawl was started with, which Scrapy keeps nowhere. Call it while the extensions are built."""
+    frame = inspect.currentframe()
+    while frame and not (frame.f_code.co_name in ("crawl", "crawl_async") and frame.f_locals.get("self") is crawler):
+        frame = frame.f_back
+    return dict(frame.f_locals.get("kwargs", {})) if frame else {}
 
 
 class _StatsOfTheSpider:

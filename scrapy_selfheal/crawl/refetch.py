@@ -17,6 +17,7 @@ from .browser import without_the_page
 from .pages import page_of
 from .private import download_delay, fetch, waits_out_a_delay
 from .settings import Options
+from .variants import Variants
 
 _OF_ONE_DOWNLOAD = ("redirect_", "retry_times", "download_latency", "_", "handle_httpstatus", "selfheal_")
 _OF_ONE_REQUEST = ("Content-Type", "Content-Length", "If-None-Match", "If-Modified-Since", "Range")
@@ -34,7 +35,8 @@ class Download:
 
 
 class Refetcher:
-    def __init__(self, crawler: Crawler, options: Options) -> None:
+    def __init__(self, crawler: Crawler, options: Options, variants: Variants) -> None:
+        self._variants = variants
         self._crawler = crawler
         self._options = options
         self._in_flight = 0
@@ -54,7 +56,11 @@ class Refetcher:
         return download_delay(self._crawler, like) >= _SLOW
 
     def may_repeat(self, address: Address) -> bool:
-        return address.method in self._options.repeat_methods
+        return self.is_of_this_crawl(address) and address.method in self._options.repeat_methods
+
+    def is_of_this_crawl(self, address: Address) -> bool:
+        """Returns whether this crawl makes requests with the same headers, cookies and arguments."""
+        return not address.variant or self._variants.choices(address.variant) is not None
 
     async def download(self, address: Address, like: Request, exploring: bool = False) -> Download:
         """Borrows the headers and meta of `like`, a request of the spider's own. `exploring` obeys allowed_domains."""
@@ -85,13 +91,32 @@ class Refetcher:
         if exploring:
             meta.pop("allow_offsite", None)
         headers = like.headers.copy()
+        cookies = like.cookies
+        if choices := self._variants.choices(address.variant):
+            for chosen in self._variants.header_names:
+                headers.pop(chosen, None)
+            headers.update(choices.headers)
+            meta.pop("cookiejar", None)
+            cookies, meta = (
+                choices.cookies,
+                meta | ({} if choices.cookiejar is None else {"cookiejar": choices.cookiejar}),
+            )
         is_same_origin = urlsplit(address.url)[:2] == urlsplit(like.url)[:2]
         for name in _OF_ONE_REQUEST if is_same_origin else (*_OF_ONE_REQUEST, *_CREDENTIALS):
             headers.pop(name, None)
         if address.content_type:
             headers["Content-Type"] = address.content_type
         url, method, body = address.url, address.method, address.body
-        return Request(url, NO_CALLBACK, method, headers, body, meta=meta, dont_filter=not exploring)
+        return Request(
+            url,
+            NO_CALLBACK,
+            method,
+            headers,
+            body,
+            cookies if is_same_origin else None,
+            meta=meta,
+            dont_filter=not exploring,
+        )
 
     def _spend(self) -> None:
         self.in_this_crawl += 1

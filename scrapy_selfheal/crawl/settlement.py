@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import linecache
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 
 from ..detect.diagnosis import Diagnosis
 from ..detect.probation import InForce, Status
 from ..detect.watch import Watch
+from ..gate.repairs import wrong_places
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport, new_id, origin_of, where
 from ..queries.query import Chain
-from ..queries.repair import Repair
 from .fleet import News
 
 
@@ -49,14 +48,19 @@ class Settlement:
         self.healed.append(FieldReport.of(finding, watch.queries, entry.id))
 
     def give_up(self, finding: Finding) -> None:
-        """A repair in the finding is stored for a person to approve."""
+        """A repair or a suggestion in the finding is stored for a person to approve."""
         watch, chain = self._watch, finding.query.chain
         watch.given_up.add(chain)
-        if finding.proved_wrong or (
-            finding.repair and finding.repair.overrides and finding.diagnosis is Diagnosis.LAYOUT
-        ):
-            watch.proved_wrong.add(chain)
+        if finding.task and (finding.proved_wrong or (finding.repair and finding.repair.overrides)):
+            watch.proved_wrong[chain] = wrong_places(finding.task)
             self._roll_back(chain)
+        turned_down = [e.repair.recipe for e in watch.in_force if e.status == "rejected" and e.repair.chain == chain]
+        if (suggestion := finding.suggestion) and suggestion.repair.recipe not in turned_down:
+            evidence = f"{finding.evidence}; a repair is suggested, unproved: {suggestion.reason}"
+            finding = replace(finding, repair=suggestion.repair, proposer=suggestion.proposer, evidence=evidence)
+        waiting = next((e for e in watch.in_force if e.status == "suggested" and e.repair.chain == chain), None)
+        if waiting and not finding.repair:
+            finding = replace(finding, repair=waiting.repair, proposer=waiting.proposer)
         repair_id = self._enter(finding, "suggested").id if finding.repair else ""
         self.diagnoses.add(finding.diagnosis)
         self.escalated.append(FieldReport.of(finding, watch.queries, repair_id))
@@ -87,12 +91,3 @@ class Settlement:
             entry.status = "rolled back"
             self.rolled_back.append(entry)
             self._watch.refresh()
-
-
-def with_suggestion(finding: Finding, suggestions: Mapping[Chain, tuple[Repair, str]]) -> Finding:
-    if finding.query.chain not in suggestions:
-        return finding
-    repair, proposer = suggestions[finding.query.chain]
-    return replace(
-        finding, repair=repair, proposer=proposer, evidence=f"{finding.evidence}; a repair is suggested, unproved"
-    )

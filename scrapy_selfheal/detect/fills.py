@@ -78,6 +78,13 @@ class Fills:
             else:  # as `note` would, without the calls
                 fill.hits += 1
 
+    def is_hollow(self, item: Mapping[str, Any]) -> bool:
+        """Returns whether an item of the usual sort lacks a usual field, or half of its own."""
+        usual = [name for name, fill in self.fields.items() if fill.filled > fill.items / 2]
+        if self.fields and not item.keys() <= self.fields.keys():  # the spider's own note of the page, perhaps
+            return False
+        return any(is_blank(item.get(name)) for name in usual) or sum(map(is_blank, item.values())) * 2 >= len(item)
+
     def take_lapsed(self, coverage: Mapping[str, float], closing: bool, eager: bool = False) -> list[str]:
         """Fields missing from the items since the last call. `eager` is for a trip by the user's own monitor."""
         lapsed = []

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from ..queries.flow import fields_fed
 from ..queries.origins import is_written
 from ..queries.query import AS_TEXT, Chain, Query, Read, Use, rows_of
 from ..queries.reading import Cells, filled
@@ -44,7 +45,9 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
     outputs = [(name, value) for item in items for name, value in _flatten(item)]
     if not query.fields and (rows_of(query.chain) or len(items) < 2 or len(cell) > 1 or _feeds_each(items, cell)):
         passed_on = [name for name, value in outputs if any(_is_used_as(use, value, cell) for use in _USES)]
-        query.fields = (passed_on or [name for name, value in outputs if _comes_from(value, cell)])[:1]
+        names = [*dict.fromkeys(passed_on or [name for name, value in outputs if comes_from(value, cell)])]
+        fed = fields_fed_by(query, {name for item in items for name in item}) if len(names) > 1 else None
+        query.fields = ([name for name in names if name.partition(".")[0] in (fed or ())] or names)[:1]
     if outputs and not query.elements:
         own = [value for name, value in outputs if name.partition(".")[0] in query.fields or name in query.fields]
         uses = [
@@ -55,9 +58,20 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         query.refresh()
 
 
+def fields_fed_by(query: Query, fields: Collection[str]) -> list[str] | None:
+    """Returns every field that may depend on the query, by its source and its values, or None if that can't be told."""
+    origin, own = query.origin, [name.partition(".")[0] for name in query.fields]
+    step = next((step for step in query.chain[::-1] if not step.only_reads), query.chain[-1])
+    step = query.chain[-1] if is_written(query.chain[-1].expression, origin.written_in) else step
+    flow = fields_fed(step.expression, origin.written_in, origin.line, frozenset(fields))
+    if flow is None:
+        return own or ([] if query.links else None)
+    return None if flow.filters else sorted({*flow.fields, *own})
+
+
 def _feeds_each(items: Sequence[Item], cell: list[str]) -> bool:
     """A page's number may be one row's id by chance."""
-    return all(any(_comes_from(value, cell) for _, value in _flatten(item)) for item in items)
+    return all(any(comes_from(value, cell) for _, value in _flatten(item)) for item in items)
 
 
 def _ascii(value: str) -> str:
@@ -87,11 +101,11 @@ def _is_used_as(use: Use, output: Any, values: list[str], numeric: bool = False)
     return "".join(output.split()) == "".join("".join(values).split())
 
 
-def _comes_from(output: Any, values: list[str]) -> bool:
+def comes_from(output: Any, values: list[str]) -> bool:
     if any(_is_used_as(use, output, values) for use in _USES):
         return True
     if isinstance(output, list | tuple):
-        return bool(output) and _comes_from(output[0], values)
+        return bool(output) and comes_from(output[0], values)
     ours, theirs = fold(values[0]), fold(str(output))
     if NUMBER.fullmatch(str(output)):
         return any(fold(number).strip("0") == theirs.strip("0") for number in NUMBER.findall(values[0]))

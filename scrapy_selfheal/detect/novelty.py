@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from lxml import etree
 
 from ..evidence.baseline import Baseline
 from ..queries.page import Document, is_element, text_of
+from ..queries.places import without_serial_numbers
 
 _CLASSES = etree.XPath("//@class", smart_strings=False)
 _CLASSED = etree.XPath("//*[@class]")
-_SERIAL_NUMBER = re.compile(r"(?<![a-zA-Z\d])\d+(?![a-zA-Z\d])")
 _MOST_NAMES = 5000
 _MOST_ELEMENTS = 100
 
@@ -27,14 +26,14 @@ class FamiliarMarkup:
     def learn(self, document: Document) -> None:
         if len(self.names) < _MOST_NAMES and len(self._attributes) < _MOST_NAMES * 2:
             for attribute in self._unseen(document):
-                self.names.update(_names_in(attribute))
+                self.names.update(without_serial_numbers(attribute))
                 self._attributes.add(attribute)
 
     def strangers(self, document: Document) -> list[str]:
         """The text and links in elements of an unfamiliar class."""
         if not (unseen := self._unseen(document)):
             return []
-        novel = {attribute for attribute in unseen if not self.names.issuperset(_names_in(attribute))}
+        novel = {attribute for attribute in unseen if not self.names.issuperset(without_serial_numbers(attribute))}
         if len(self._attributes) < _MOST_NAMES * 2:
             self._attributes |= unseen - novel
         if not novel:
@@ -45,10 +44,6 @@ class FamiliarMarkup:
 
     def _unseen(self, document: Document) -> set[str]:
         return set(_CLASSES(document.root)) - self._attributes if is_element(document.root) else set()
-
-
-def _names_in(attribute: str) -> list[str]:
-    return _SERIAL_NUMBER.sub("", attribute).split()
 
 
 def has_a_lookalike(strangers: list[str], baseline: Baseline) -> bool:

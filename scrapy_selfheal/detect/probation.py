@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..queries.repair import Repair
 
+GATE = 2  # the version of the rules of proof; a repair that an earlier one approved is judged again
 PROBATION_PAGES = 50
 # "suggested" waits for a person, "proved" for the next crawl's gate; "rejected" is a person's no.
 Status = Literal["active", "suggested", "proved", "rolled back", "rejected", "retired"]
@@ -26,6 +27,7 @@ class InForce:
     source_line: str = ""  # its text when the repair was proved
     proposer: str = "search"
     incident: str = ""
+    gate: int = GATE
     stored_status: Status | None = None
 
     @property

@@ -105,7 +105,7 @@ def _sign_of_a_value(value: str, baseline: Baseline, rows: int) -> Sign | None:
         "text" not in shapes
         and shape_of(value) not in shapes
         and baseline.is_rigid
-        and baseline.hits >= 2 * len(shapes) ** 2
+        and baseline.hits >= 2 * len(shapes) ** 2 - 1
     ):
         return Sign.SHAPE
     if settled and not baseline.shortest < len(value) * 2 < baseline.longest * 4:
@@ -139,14 +139,26 @@ def has_another_label(baseline: Baseline, label: str) -> bool:
     )
 
 
-def takes_a_former_price(reader: Reader, query: Query) -> bool:
-    """Looks at the elements only where the page gives cause."""
-    cells = reader.reading.values[query.chain]
-    has_several = max(map(len, cells), default=0) > 1
-    if not has_several and not may_have_struck_text(reader.document):
-        return False
-    elements, taken, at = reader.elements_behind(query.chain), [], 0
-    for _, nodes in reader.found(query.chain):
-        taken += [(element, len(nodes) > 1) for element in elements[at : at + 1] if nodes]
-        at += len(nodes)
-    return any(is_struck(element) or (several and has_a_lower_price_beside(element)) for element, several in taken)
+def former_prices(reader: Reader, query: Query) -> Cells | None:
+    """Returns None unless the query takes a former price, and no other query reads the lower one beside it.
+
+    Otherwise it returns the rows in which the query matches the present price too, and takes the wrong one of the two.
+    """
+    values = reader.reading.values
+    cells = values[query.chain]
+    if max(map(len, cells), default=0) <= 1 and not may_have_struck_text(reader.document):
+        return None
+    rows = [
+        (at, cell)
+        for at, ((scope, _), cell) in enumerate(zip(reader.found(query.chain), cells, strict=True))
+        for place in reader.places(query, scope)
+        if is_struck(place) or (len(cell) > 1 and has_a_lower_price_beside(place))
+    ]
+
+    def is_read_by_another(at: int, cell: list[str]) -> bool:
+        theirs = (other[at][:1] for chain, other in values.items() if chain != query.chain and len(other) == len(cells))
+        prices = (amount_of(value) for own in theirs for value in own if shape_of(value) == shape_of(cell[0]))
+        return any(price and price < (amount_of(cell[0]) or 0) for price in prices)
+
+    rows = [(at, cell) for at, cell in rows if cell and not is_read_by_another(at, cell)]
+    return [cell for _, cell in rows if len(set(cell)) > 1] if rows else None

@@ -51,8 +51,9 @@ def wall_of(document: Document) -> Wall | None:
     return wall
 
 
-def is_a_challenge(document: Document) -> bool:
-    return wall_of(document) is Wall.CHALLENGE
+def challenge_phrases(document: Document) -> frozenset[str]:
+    text = "".join(_ALL_TEXT.run(document.root, document)) if is_element(document.root) else document.page.text
+    return frozenset(phrase.casefold() for phrase in _PATTERNS[Wall.CHALLENGE].findall(text))
 
 
 def _recognise(document: Document) -> Wall | None:

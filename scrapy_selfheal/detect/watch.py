@@ -11,6 +11,7 @@ from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known import Address, KnownPage, KnownPages, pattern_of
 from ..queries.page import Document
+from ..queries.places import class_names
 from ..queries.query import Chain, Query
 from ..queries.reading import Reader, Reading, Values, filled
 from ..queries.repair import Repair
@@ -19,21 +20,22 @@ from .diagnosis import Change, change_on_page
 from .fills import Fills
 from .learning import Item, note_query, note_result, still_in_the_source
 from .novelty import FamiliarMarkup, has_a_lookalike
-from .probation import InForce
+from .probation import GATE, InForce
 from .statuses import Statuses
 from .suspicion import (
     LONG_TEXT,
     Run,
     Sign,
+    former_prices,
     has_another_label,
     has_shrunk,
     sign_of_a_hit,
     sign_of_a_miss,
-    takes_a_former_price,
 )
+from .walls import Wall, challenge_phrases, wall_of
 
 MOST_QUERIES = 200
-_PLAIN_PRICES = 3  # pages, before a query is taken to be after the present price
+_PLAIN_PRICES = 3  # pages of earlier crawls, before a query is taken to be after the present price
 ENOUGH_KNOWN = 5
 _LONG_GAP = 5  # pages
 _MOST_LABELLED = 12
@@ -53,12 +55,13 @@ class Watch:
     markup: FamiliarMarkup = field(default_factory=FamiliarMarkup)
     fills: Fills = field(default_factory=Fills)
     in_force: list[InForce] = field(default_factory=list)  # oldest first
+    checked_classes: set[str] = field(default_factory=set)  # of the pages that the latest redesign was healed on
 
     def __post_init__(self) -> None:
         self.runs: defaultdict[Chain, Run] = defaultdict(Run)
         self.given_up: set[Chain] = set()  # escalated, so no longer held for
         self.undecided: set[Chain] = set()  # missed once with no evidence to ask; the run decides
-        self.proved_wrong: set[Chain] = set()
+        self.proved_wrong: dict[Chain, set[str]] = {}  # with the outlines of the wrong places, if it has slipped
         self.given_up_fields: set[str] = set()
         self.repaired_elsewhere: set[Chain] = set()  # by another worker, so one miss is enough to ask
         self.challenge_values: Values | None = None  # of a challenge page that it made a hollow item of
@@ -74,6 +77,8 @@ class Watch:
         self._matched: set[Chain] = set()  # in this crawl
         self._steady: set[Chain] = set()  # a miss of these is suspect, so a sample of the other pages tells all
         self._unasked: Counter[Chain] = Counter()
+        self._well_known = {chain for chain, baseline in self.baselines.items() if baseline.hits >= _PLAIN_PRICES}
+        self._usual_phrases: frozenset[str] | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -95,7 +100,7 @@ class Watch:
         self._with_a_schema = [(q, e) for q in self.checked if (e := expectation_of(q, self.expectations)).schema]
         repairs: dict[Chain, tuple[Repair, ...]] = {}
         for entry in self.in_force:
-            if entry.status == "active":
+            if entry.status == "active" and entry.gate == GATE:
                 repairs[entry.repair.chain] = (entry.repair, *repairs.get(entry.repair.chain, ()))
         self.repairs = repairs
         self._steady.clear()
@@ -106,6 +111,10 @@ class Watch:
             return False
         is_picked_from = query.first_only or (query.use == "processed" and baseline.fewest >= baseline.most)
         return query.counts_positions or (baseline.most > 1 and is_picked_from)
+
+    def makes_requests(self, chain: Chain) -> bool:
+        query = self.queries[chain]
+        return query.is_rows or query.links or (self.baselines[chain].kind == "url" and not query.fields)
 
     def queries_for(self, name: str) -> list[Query]:
         return [query for query in self.checked if name in query.fields]
@@ -189,8 +198,8 @@ class Watch:
                     labels.append(label.text if (label := label_of(element, document.root, 1)) else "")
                 reading.labels[query.chain] = "|".join(labels)
         for query in self._prices:
-            if query.chain not in reading.repaired and takes_a_former_price(reader, query):
-                reading.former.add(query.chain)
+            if query.chain not in reading.repaired and (rows := former_prices(reader, query)) is not None:
+                reading.former[query.chain] = rows
         return reading
 
     def suspect(self, document: Document, reading: Reading, address: Address | None = None) -> Signs:
@@ -221,8 +230,7 @@ class Watch:
         if reading.labels or self._with_a_schema or known:
             signs = self._further_signs(reading, known) | signs
         for chain in reading.former:
-            baseline = self.baselines[chain]
-            if chain not in self.given_up and baseline.hits >= _PLAIN_PRICES and not baseline.takes_former_values:
+            if chain not in self.given_up and chain in self._well_known:
                 signs[chain] = Sign.FORMER
         if missed and not signs and not self.pages and not pattern_of(reading.values):
             return dict.fromkeys(missed, Sign.MISSING)
@@ -247,6 +255,29 @@ class Watch:
             if not self.runs[query.chain].excused and not expected.allows(query, filled(values[query.chain][:1])):
                 signs[query.chain] = Sign.INVALID
         return signs and {chain: sign for chain, sign in signs.items() if chain not in self.given_up}
+
+    def wall_of(self, document: Document) -> Wall | None:
+        """Returns the wall that a page reads like, unless healthy pages have the same words, as a footer may."""
+        if (wall := wall_of(document)) is Wall.CHALLENGE and len(self.known):
+            if self._usual_phrases is None:
+                self._usual_phrases = challenge_phrases(Document(max(self.known, key=lambda page: page.seen).page))
+            return None if challenge_phrases(document) <= self._usual_phrases else wall
+        return wall
+
+    def reads_like_a_challenge(self, document: Document) -> bool:
+        return self.wall_of(document) is Wall.CHALLENGE
+
+    def note_a_redesign(self, pages: Sequence[Document]) -> None:
+        """Notes the queries that have yet to match in the new template, which these known pages are in."""
+        counts = Counter(name for page in pages for name in class_names(page))
+        self.checked_classes = {name for name, count in counts.items() if count * 2 > len(pages)}
+        matched = {chain for page in pages for chain in pattern_of(self.read(page).values)}
+        for query in self.checked:
+            self.baselines[query.chain].predates_a_redesign = query.chain not in matched
+
+    def may_be_dead(self, chain: Chain, document: Document) -> bool:
+        """Returns whether the query has not matched since a redesign, on a page with markup that no proof has seen."""
+        return self.baselines[chain].predates_a_redesign and not class_names(document) <= self.checked_classes
 
     def lets_a_wall_pass(self) -> bool:
         """Such a page is never learnt from, so this is what keeps each from being asked about."""
@@ -279,8 +310,10 @@ class Watch:
         return sum(not filled(values[chain]) for chain in usual) * 2 > len(usual)
 
     def learn(self, reading: Reading, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
-        for chain in reading.former:  # from its first pages on, so that is what it is for
-            self.baselines[chain].takes_former_values |= self.baselines[chain].hits < _PLAIN_PRICES
+        if first := reading.former.keys() - self._well_known:  # what a first crawl shows is what is normal
+            for chain in first:
+                self.baselines[chain].takes_former_values = True
+            self.refresh()
         for chain, label in reading.labels.items():
             if chain not in self.given_up:
                 self.baselines[chain].learn_label(label)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ..crawl.memory import Memory
 from ..crawl.proposers import Proposers
-from ..crawl.settlement import Settlement, with_suggestion
+from ..crawl.settlement import Settlement
 from ..crawl.waiting import run_in_thread
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
@@ -110,7 +110,7 @@ def _heal_one(
         if finding.repair:
             settlement.swap(finding, replaces=False)
         elif finding.diagnosis not in (Diagnosis.ABSENT, Diagnosis.UNKNOWN):
-            settlement.give_up(with_suggestion(finding, bridge.suggestions))
+            settlement.give_up(finding)
     found = (settlement.healed, settlement.escalated, [pair.known.address.url for pair in pairs[:10]])
     report = Report(memory.spider_name, watch.callback, watch.site, time.time(), *found, journal=bridge.journal, id=id)
     return report.without(Secrets()), Case(snapshot, [], [f.repair for f in healing.findings if f.repair]), brief

@@ -16,6 +16,7 @@ RESPELLED = 0.97
 EDITED = 0.8  # the least similarity at which a long text counts as the known one, edited
 LONG = 25  # letters; a shorter value that differs is another value
 
+_WORD_JOINT = re.compile(r"\w[-_]\w")
 _SIGNS = re.compile(r"[$£€¥₹%]|(?<!\w)[-−](?=\d)")
 
 
@@ -58,6 +59,8 @@ def _respelled(found: str, known: str) -> bool:
     if fold(found) != fold(known):
         return False
     is_short = len(known) < LONG
+    if " " in known and " " not in found and _WORD_JOINT.search(found):  # a slug or a key, made of the text
+        return False
     return not is_short or (NUMBER.findall(found), _SIGNS.findall(found)) == (
         NUMBER.findall(known),
         _SIGNS.findall(known),
@@ -65,7 +68,7 @@ def _respelled(found: str, known: str) -> bool:
 
 
 def _similarity(found: str, known: str, *texts: str) -> float:
-    if len(known) < LONG or any(kind_of(text) != "text" for text in texts):
+    if len(known) < LONG or any(kind_of(text) != "text" for text in texts) or (texts and found == known):
         return 0
     return min(Indel.normalized_similarity(found, known, score_cutoff=EDITED), RESPELLED - 0.01)
 

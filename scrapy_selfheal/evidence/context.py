@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from ..queries.former import has_a_lower_price_beside, is_struck
 from ..queries.page import Element, Node, is_element, text_of
+from ..queries.places import Role, role_of
 from ..queries.values import fold, tidy
 
 LONGEST_LABEL = 40
@@ -23,7 +22,6 @@ _EMPTY_WORD = re.compile(
     "div|span|text|attr|class|content|contains|string|child|nth|first|last|item|main|wrapper|container|inner|data"
     "|value|href|src|list|name|type|page|section|block|the|and|normalize|space|following|sibling"
 )
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
 @lru_cache(maxsize=4096)
@@ -35,15 +33,6 @@ def words_in(*names: str) -> frozenset[str]:
 
 def names_of(element: Element) -> list[str]:
     return [element.get(attribute, "") for attribute in ("class", "id", "itemprop", "property", "name", "rel")]
-
-
-def ancestors_within(element: Element, scope: Node) -> Iterator[Element]:
-    """Innermost first, the scope itself left out."""
-    if element is not scope:
-        for outer in element.iterancestors():
-            if outer is scope:
-                return
-            yield outer
 
 
 class Label(NamedTuple):
@@ -77,29 +66,6 @@ def _label(text: str, element: Element | None, labelled: Element) -> Label | Non
     return Label(text, element, labelled) if len(text) <= LONGEST_LABEL and any(map(str.isalpha, text)) else None
 
 
-def in_a_card(element: Element, scope: Node) -> bool:
-    """Whether it sits in one of several like blocks, each with its own heading or link and its own such value."""
-    own = text_of(element)
-    for block in islice(ancestors_within(element, scope), 5):
-        if block.find(".//h1") is not None or not _has_a_subject(block, element):
-            continue
-        for other in islice((*islice(block.itersiblings(preceding=True), 3), *islice(block.itersiblings(), 3)), 6):
-            if _same_kind(other, block) and (block.get("class") or block.tag in ("li", "article")):
-                twins = [twin for twin in other.iter(element.tag) if _same_kind(twin, element)]
-                if twins and text_of(twins[0]) != own and _has_a_subject(other, twins[0]):
-                    return True
-    return False
-
-
-def _same_kind(one: Element, other: Element) -> bool:
-    return bool(one.tag == other.tag and one.get("class") == other.get("class"))
-
-
-def _has_a_subject(block: Element, value: Element) -> bool:
-    related = {value, *value.iterancestors(), *value.iter()}
-    return any(subject not in related for subject in block.iter("a", "img", *_HEADINGS[:4]))
-
-
 @dataclass(frozen=True)
 class Past:
     """How the value's element looked in the old markup."""
@@ -108,12 +74,10 @@ class Past:
     neighbours: tuple[str, str] = ("", "")
     words: frozenset[str] = frozenset()
     label: str = ""  # folded
-    struck: bool = False
-    in_a_card: bool = False
-    beside_a_lower_price: bool = False
+    role: Role = field(default_factory=Role)
 
     @classmethod
-    def of(cls, elements: Iterable[Element], root: Element) -> Past:
+    def of(cls, elements: Iterable[Element], root: Node) -> Past:
         for element in elements:
             label = label_of(element, root)
             return cls(
@@ -121,9 +85,7 @@ class Past:
                 neighbours_of(element),
                 words_in(*names_of(element)),
                 fold(label.text) if label else "",
-                is_struck(element),
-                in_a_card(element, root),
-                has_a_lower_price_beside(element),
+                role_of(element, root),
             )
         return cls()
 

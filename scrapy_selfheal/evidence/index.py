@@ -41,6 +41,7 @@ class Leaf:
 class _Haystack:
     def __init__(self, texts: list[str], glue: str) -> None:
         folded = list(map(fold, texts))
+        self.pieces_as_given = texts
         self._glue = len(glue)
         self.text = glue.join(folded)
         self.starts = array("q", accumulate((len(piece) + len(glue) for piece in folded), initial=0))
@@ -99,6 +100,19 @@ class Index:
     def leaves(self, needle: str, longest: int) -> list[Leaf]:
         haystack, leaves = self._leaves
         return [Leaf(*leaves[at]) for at in haystack.pieces(needle, longest)]
+
+    @property
+    def texts(self) -> list[tuple[str, Element]]:
+        """Each text that is shown, with the element that owns it, in the order of the page."""
+        haystack, owners, _ = self._shown
+        return [*zip(haystack.pieces_as_given, owners, strict=True)]
+
+    def texts_around(self, element: Element, each_side: int) -> list[tuple[str, Element]]:
+        """Returns the element's own texts, with the few before them and after them."""
+        haystack, owners, spans = self._shown
+        first, last = spans.get(element, (0, 0))
+        near = slice(max(0, first - each_side), last + each_side if element in spans else 0)
+        return [*zip(haystack.pieces_as_given[near], owners[near], strict=True)]
 
     def marked_by(self, name: str) -> list[Element]:
         """The elements with a `.class` or an `#id`, in the order of the page."""

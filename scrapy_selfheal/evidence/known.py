@@ -30,6 +30,7 @@ class Address:
     method: str = "GET"
     body: bytes = b""
     content_type: str = field(default="", compare=False)
+    variant: str = ""  # a digest of the headers, cookies and arguments that the spider chose; empty if not known
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,29 +75,43 @@ class KnownPages:
         self._pages = {page.address: page for page in pages if not page.pinned}
         self._fixtures = {page.address: page for page in pages if page.pinned}
         self._earlier = set(self._pages)
+        self._has_unknown_variants = any(not address.variant for address in self._pages)
         self._refused: set[frozenset[Chain]] = set()
         self._renewals = _RENEWED_EACH_CRAWL
 
     def __iter__(self) -> Iterator[KnownPage]:
-        return iter({**self._pages, **self._fixtures}.values())
+        fixtures = self._fixtures
+        crawled = (p for a, p in self._pages.items() if a not in fixtures and replace(a, variant="") not in fixtures)
+        return iter([*(crawled if fixtures else self._pages.values()), *fixtures.values()])
 
     def __len__(self) -> int:
-        return len(self._pages.keys() | self._fixtures.keys())
+        return len([*self.__iter__()] if self._fixtures else self._pages)
 
     @property
     def crawled(self) -> list[KnownPage]:
         return list(self._pages.values())
 
     def get(self, address: Address) -> KnownPage | None:
-        return self._pages.get(address) or self._fixtures.get(address)
+        return (
+            self._pages.get(self._key(address))
+            or self._fixtures.get(replace(address, variant=""))
+            or self._fixtures.get(address)
+        )
+
+    def _key(self, address: Address) -> Address:
+        """A page whose variant is not known stands for each variant, until a crawl has seen it again."""
+        if self._has_unknown_variants and address not in self._pages:
+            return bare if (bare := replace(address, variant="")) in self._pages else address
+        return address
 
     def from_before(self, address: Address) -> KnownPage | None:
         """One that an earlier crawl saw and this one hasn't yet."""
-        return self._pages[address] if self._earlier and address in self._earlier else None
+        return self._pages[key] if self._earlier and (key := self._key(address)) in self._earlier else None
 
-    def forget(self, chain: Chain) -> None:
+    def forget(self, chain: Chain, since: float = 0) -> None:
         for page in self:
-            page.values.pop(chain, None)
+            if page.seen >= since:
+                page.values.pop(chain, None)
         # Its time is how the store tells that a page has changed.
         self._pages = {address: replace(page, seen=page.seen + 0.001) for address, page in self._pages.items()}
 
@@ -108,7 +123,7 @@ class KnownPages:
         self._fixtures[page.address] = page
 
     def wants(self, address: Address, values: Values, now: float) -> bool:
-        if self._earlier and address in self._earlier:
+        if self.from_before(address):
             return True
         pattern = pattern_of(values)
         if pattern in self._refused or address in self._pages or self._is_pinned(address):
@@ -120,10 +135,13 @@ class KnownPages:
         return pattern not in self._refused
 
     def _is_pinned(self, address: Address) -> bool:
-        return address in self._fixtures and self._fixtures[address].pinned
+        return bool(self._fixtures) and (page := self.get(address)) is not None and page.pinned
 
     def offer(self, page: KnownPage) -> None:
-        if page.address not in self._pages:
+        if (key := self._key(page.address)) != page.address:
+            self._earlier.discard(key)
+            del self._pages[key]
+        elif page.address not in self._pages:
             room = self._room(page.values, page.seen)
             if room is False:
                 return

@@ -31,4 +31,18 @@ def name_cost(name: str) -> float:
 
 def has_a_generated_name(selector: str) -> bool:
     names = re.findall(r"(?:[.#]|(?:class|id)~?=[\"'])([\w-]+)", selector)
-    return any(name_cost(name) in (4.5, 9) for name in names)
+    return any(map(is_generated, names))
+
+
+def is_generated(name: str) -> bool:
+    """Returns whether a class or an id may differ on another page, or after the site's next build."""
+    return _cost_of_a_mark(name) in (4.5, 9)
+
+
+def is_meaningful(mark: str) -> bool:
+    """Returns whether a class or an id says what its element is, and not only how it looks."""
+    return _cost_of_a_mark(mark) == 2.5
+
+
+def _cost_of_a_mark(mark: str) -> float:
+    return name_cost(mark.lstrip(".").rpartition("=")[2])

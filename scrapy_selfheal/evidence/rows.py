@@ -6,25 +6,39 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from ..queries.page import Document, Node, absolute, is_element, text_of
-from ..queries.query import Chain, rows_of
+from ..queries.query import Chain, Query
 from ..queries.reading import ROW, Values
 from ..queries.values import fold, is_url
 from .index import leaves_of
 
+_DISTINCT = 0.9  # a listing may show one entry twice
 
-def known_rows(values: Values, rows: Chain, identity: Collection[Chain] = ()) -> list[list[str]]:
-    """The values that were read from each row, its own link first; only its `identity`, if it has one."""
-    values = (
-        {chain: values[chain] for chain in (rows, *identity) if chain in values}
-        if rows in map(rows_of, identity)
-        else values
-    )
+
+def identity_of(queries: Collection[Query], pages: Collection[Values]) -> list[Query]:
+    """Returns the queries whose values tell rows apart: one in a row, and seldom the same in two rows of a page."""
+
+    def tells_rows_apart(query: Query) -> bool:
+        columns = [[_shown(query, cell) for cell in values.get(query.chain, ())] for values in pages]
+        rows = [[cell for cell in column if cell] for column in columns]
+        distinct = sum(len({tuple(cell) for cell in column}) for column in rows)
+        is_a_list = query.use == "list" and any(len(cell) > 1 for column in rows for cell in column)
+        return not is_a_list and distinct >= _DISTINCT * sum(map(len, rows))
+
+    return [query for query in queries if tells_rows_apart(query)] or list(queries)
+
+
+def known_rows(values: Values, rows: Chain, queries: Collection[Query]) -> list[list[str]]:
+    """Returns the values that these queries read from each row, after the row's own link."""
     contents = [[] if own == ROW else [own] for cell in values.get(rows, ()) for own in cell]
-    for chain, cells in values.items():
-        if rows_of(chain) == rows and len(cells) == len(contents):
+    for query in queries:
+        if len(cells := values.get(query.chain, [])) == len(contents):
             for content, cell in zip(contents, cells, strict=True):
-                content += [value for value in cell if value and value != ROW]
+                content += _shown(query, cell)
     return contents
+
+
+def _shown(query: Query, cell: list[str]) -> list[str]:
+    return [value for value in cell if value and value != ROW][: 1 if query.first_only else None]
 
 
 def key_of(value: str, document: Document) -> str:

@@ -1,33 +1,39 @@
-"""One broken query with its evidence: what a proposer works from, and what the gate judges by."""
+"""A task is one broken query with its evidence: what a proposer works from, and what the gate judges by."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..queries.former import is_struck
 from ..queries.nodes import values_of
-from ..queries.page import Document, Node
+from ..queries.page import Document, Element, Node
+from ..queries.places import Role, in_a_card, role_of
 from ..queries.query import Query
 from ..queries.recipe import Recipe
 from ..queries.shortcuts import last_mark
 from ..queries.values import fold
+from .agreement import LONG
 from .baseline import Baseline
-from .context import Past, in_a_card, words_in
+from .context import Past, words_in
 from .expectations import Expectation
 from .index import Index
 from .naming import has_a_generated_name
+from .templates import is_of_a_kind, is_redesigned
 
+_SHORT = 3  # words, which is enough for a name or an amount with its unit
 _FEW = 6  # matches, which are enough to show that a recipe gives several values
 
 
 @dataclass(frozen=True, eq=False)
 class Spot:
-    """A page as it is now, or one row of it."""
+    """A spot is a page, or one row of it."""
 
     document: Document
     scope: Node
     current: list[str]  # what the query gives there
+    find_places: Callable[[], list[Element]] = field(default=list, kw_only=True, repr=False)
 
     @property
     def url(self) -> str:
@@ -37,8 +43,17 @@ class Spot:
     def index(self) -> Index:
         return Index.of(self.document, self.scope)
 
+    @cached_property
+    def places(self) -> list[Element]:
+        """The elements that the query reads there."""
+        return self.find_places()
+
+    @cached_property
+    def role(self) -> Role:
+        return role_of(self.places[0], self.scope) if self.places else Role()
+
     def select(self, recipe: Recipe) -> list[Node]:
-        """Remembered, as many recipes differ only in how they read."""
+        """Returns what the recipe selects. It is remembered, as many recipes differ only in how they read."""
         key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck)
         if key not in self.document.cache:
             is_of_a_page = recipe.language == "css" and self.scope is self.document.root
@@ -48,23 +63,61 @@ class Spot:
         found: list[Node] = self.document.cache[key]
         return found
 
+    def holders(self, value: str) -> list[Element]:
+        """Returns the elements that show the value, and nothing else."""
+        needle = fold(value)
+        return self.index.elements(needle, len(needle)) + self.index.owners(needle, len(needle))
+
+    def shows(self, value: str, in_cards: bool = True) -> bool:
+        """Returns whether the value is on the page, whole and not struck through."""
+        if any(not is_struck(e) and (in_cards or not in_a_card(e, self.scope)) for e in self.holders(value)):
+            return True
+        needle = fold(value)
+        return bool(self.index.attributes(needle, len(needle)) or self.index.leaves(needle, len(needle)))
+
 
 @dataclass(frozen=True, eq=False)
 class Example(Spot):
-    """A spot whose right values are known."""
+    """An example is a spot whose right values are known."""
 
     known: list[str]
     rows: list[list[str]] = field(default_factory=list)  # for a query of rows, the values in each
+    row_keys: list[list[str]] = field(default_factory=list)  # of those, the ones that tell rows apart
     blanks: bool = False  # the query also gave blank strings, which shift positions in its list
     some_rows: bool = False  # of the page's are known, not all
+    find_before: Callable[[], Spot | None] = field(default=lambda: None, kw_only=True, repr=False)
+    find_others: Callable[[], list[Example]] = field(default=list, kw_only=True, repr=False)
 
-    def shows(self, value: str, in_cards: bool = True) -> bool:
-        """Whether the value is still on the page, whole and not struck through."""
-        needle, index = fold(value), self.index
-        elements = index.elements(needle, len(needle)) + index.owners(needle, len(needle))
-        if any(not is_struck(found) and (in_cards or not in_a_card(found, self.scope)) for found in elements):
+    @cached_property
+    def before(self) -> Spot | None:
+        """The same spot while it was healthy. None where a person gave the values, and no query ever did."""
+        return self.find_before()
+
+    @cached_property
+    def others(self) -> list[Example]:
+        """The same spot, for each query that feeds another field."""
+        return self.find_others()
+
+    @property
+    def is_redesigned(self) -> bool:
+        return self.before is not None and is_redesigned(self.before.document, self.document)
+
+    @cached_property
+    def has_slipped(self) -> bool:
+        """Whether the query now reads another sort of place than it did."""
+        if not (self.places and self.before and self.before.places):
+            return False
+        then, now = self.before.role, self.role
+        if now.in_a_card > then.in_a_card or (then.label and now.label != then.label) or now.is_former > then.is_former:
             return True
-        return bool(index.attributes(needle, len(needle)) or index.leaves(needle, len(needle)))
+        return not all(is_of_a_kind(place, self.before.places) for place in self.places)
+
+    def shows_in_its_role(self, value: str) -> bool:
+        """Returns whether the value is on the page, and the page says of it only what it said before."""
+        then = self.before.role if self.before else Role()
+        if not (holders := self.holders(value)):
+            return self.shows(value)
+        return any(role_of(holder, self.scope) in (then, then._replace(label="")) for holder in holders)
 
 
 @dataclass(frozen=True)
@@ -73,10 +126,17 @@ class Task:
     baseline: Baseline
     examples: list[Example]
     held: list[Spot] = field(default_factory=list)
-    healthy: list[Spot] = field(default_factory=list)
+    healthy: list[Spot] = field(default_factory=list)  # of recent pages
     past: Past = field(default_factory=Past)
     overrides: bool = False  # the query still matches, wrongly
     expected: Expectation = field(default_factory=Expectation)
+    find_earlier: Callable[[], list[Spot]] = field(default=list, repr=False)
+    feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
+
+    @cached_property
+    def earlier(self) -> list[Spot]:
+        """The spots of every known page as it was, each with its known values."""
+        return self.find_earlier()
 
     @cached_property
     def hints(self) -> frozenset[str]:
@@ -92,23 +152,45 @@ class Task:
     def broken(self) -> list[Example]:
         return [example for example in self.examples if example.known and example.known != example.current]
 
+    @cached_property
+    def intact(self) -> list[Example]:
+        """The examples on which the query still reads the sort of place that it did, whatever the value."""
+        working = (example for example in self.examples if example.known and example.current)
+        return [example for example in working if example.known == example.current or not self.overrides]
+
+    @cached_property
+    def is_redesigned(self) -> bool:
+        return sum(example.is_redesigned for example in self.broken) * 2 > len(self.broken)
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether its values are of the sort that another field may have too, such as amounts, dates and names."""
+        values = [value for example in self.broken for value in example.known]
+        is_a_value = not self.query.is_rows and not self.links and self.baseline.kind != "url"
+        return is_a_value and all(len(fold(v)) < LONG and sum(map(str.isalpha, v.split())) <= _SHORT for v in values)
+
     @property
     def is_a_price(self) -> bool:
-        """A present one, not a former one."""
-        return self.single and self.baseline.is_money and not (self.past.struck or self.past.beside_a_lower_price)
+        """Whether it is a present price, not a former one."""
+        return self.single and self.baseline.is_money and not self.past.role.is_former
 
     @property
     def links(self) -> bool:
         return self.query.links
 
+    def acts_on(self, spot: Spot) -> bool:
+        """Returns whether a repair would be asked there."""
+        return self.overrides or not spot.current
+
     def values(self, recipe: Recipe, spot: Spot) -> list[str]:
-        """Where one is wanted and the recipe gives many, only enough to show that."""
+        """Returns what the recipe gives. Where one value is wanted and it gives many, only enough to show that."""
         found = spot.select(recipe)
         if len(found) > _FEW and self.single and self.query.use in ("first", "processed"):
             some = self._read(recipe, found[:_FEW], spot)
             if len(set(map(fold, some))) > 1:
                 return some
-        return self._read(recipe, found, spot)
+        values = self._read(recipe, found, spot)
+        return values[:1] if self.single and len(set(map(fold, values))) == 1 else values
 
     def _read(self, recipe: Recipe, found: list[Node], spot: Spot) -> list[str]:
         return [value for value in values_of(recipe.extract(found, spot.document), self.links) if value]
@@ -130,7 +212,6 @@ class Task:
 class Proposal:
     recipe: Recipe
     cost: float = 0  # lower for what a careful person would rather write
-    named: bool = False  # a label or a name in it speaks of the field
     source: str = ""  # the part of the page that it reads; proposals of one source are no check on one another
 
     @property

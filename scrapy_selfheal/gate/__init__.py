@@ -1,1 +1,1 @@
-"""Decides whether a recipe is proved."""
+"""The gate decides whether a recipe is proved. It is plain code, and the same for every proposer."""

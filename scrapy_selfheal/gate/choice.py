@@ -4,44 +4,37 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from ..evidence.task import Proposal, Task
-from ..queries.recipe import Recipe
+from ..queries.page import Element
 from ..queries.repair import Repair, alike
-from .rows import judge_rows
-from .values import judge_values
-from .verdicts import Proof, Rejected
+from . import weights
+from .proofs import ALONE, is_named
+from .repairs import repair_from
+from .verdicts import Verdict, judge
 
-_MOST_JUDGED = 300
-_PROOFS_OF_A_SOURCE = 6
-_MOST_SOURCES = 5
-_WORTH_A_LOOK = 1.5  # how much costlier than the best proof a proposal may be
-_WORTH_A_LOOK_ON_THIN_EVIDENCE = 4.0
-_AS_GOOD = 0.6
-_CLEAR_LEAD = 1.25  # the support that a value needs, as a multiple of any other's
-_MEANINGLESS = 5.0  # the cost above which no name in a recipe says what it reads
-_WORTH_TO_LAST = 5.0
-_MOST_STURDY = 12
+RIVALLED = "another recipe fits the known values as well, and gives another value on a held page"
 
 
 @dataclass
 class Decision:
     repair: Repair | None = None
     evidence: str = ""
-    rejections: list[tuple[Proposal, Rejected]] = field(default_factory=list)
-    witnesses: list[Proof] = field(default_factory=list)  # the best proof, and the rival that it couldn't beat
+    unproved: list[Verdict] = field(default_factory=list)
+    witnesses: list[Verdict] = field(default_factory=list)  # the best proof, and the rival that it couldn't beat
 
-
-def judge(task: Task, proposal: Proposal) -> Proof:
-    return (judge_rows if task.query.is_rows else judge_values)(task, proposal)
+    @property
+    def suggestion(self) -> Verdict | None:
+        """The best of those that passed every veto but lack proof."""
+        passed = (verdict for verdict in self.unproved if not verdict.is_refused)
+        return min(passed, key=lambda verdict: (verdict.reason != RIVALLED, verdict.cost), default=None)
 
 
 def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], None]) -> Decision:
-    """`proposals` come cheapest first. `checkpoint` raises when the time is up."""
+    """Decides among proposals that come cheapest first. `checkpoint` raises when the time is up."""
     decision = Decision()
     by_source, unjudged = _prove(task, proposals, decision, checkpoint)
     if not by_source:
@@ -50,86 +43,108 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
     voices = [min(same, key=lambda proof: proof.cost) for same in by_source.values()]
     support = {voice: _support(voice, voices) for voice in voices}
     leader = max(voices, key=lambda voice: (support[voice], -voice.cost))
-    best = min((voice for voice in voices if not part_ways(voice, leader)), key=lambda voice: voice.cost)
+    agreed = [voice for voice in voices if not part_ways(voice, leader)]
+    backed = [voice for voice in agreed if voice.is_proved or _is_borne_out(voice, agreed)]
+    if not backed:
+        decision.unproved += agreed
+        decision.witnesses = [leader]
+        return decision
+    best = min(backed, key=lambda voice: voice.cost)
     if task.baseline.kind == "url":  # of one picture's sizes, the one that most places name
-        agreed = [voice for voice in voices if not part_ways(voice, leader)]
         best = max(
-            agreed, key=lambda voice: (_support(voice, [v for v in agreed if v.held == voice.held]), -voice.cost)
+            backed, key=lambda voice: (_support(voice, [v for v in agreed if v.held == voice.held]), -voice.cost)
         )
-    equals = [proof for proof in proofs if proof is not best and proof.cost <= best.cost + _AS_GOOD]
-    opposed = [voice for voice in voices if support[voice] * _CLEAR_LEAD > support[leader]]
+    equals = [p for p in proofs if p.proposal is not best.proposal and p.cost <= best.cost + weights.AS_GOOD]
+    equals = [proof for proof in equals if proof.is_exact >= best.is_exact]
+    lead = weights.CLEAR_LEAD if len(task.broken) >= weights.FEW_PAGES else weights.CLEAR_LEAD_ON_THIN_EVIDENCE
+    opposed = [voice for voice in voices if support[voice] * lead > support[leader]]
     opposed += [proof for proof in equals if proof.proposal.source == best.proposal.source]
+    ties = [voice for voice in voices if voice is not best and _is_tied(best, voice)]
+    best = replace(best, reason="")
     decision.witnesses = [best]
-    if rival := next((proof for proof in opposed if part_ways(best, proof)), None):
+    if rival := next((proof for proof in (*opposed, *ties) if part_ways(best, proof)), None):
         decision.witnesses.append(rival)
-        reason = f"the equally good {rival.proposal.recipe} gives another value on a held page"
-        decision.rejections.append((best.proposal, Rejected(reason, 6)))
+        decision.unproved.append(replace(best, reason=RIVALLED))
         return decision
-    if (
-        len(task.broken) == 1
-        and len(voices) == 1
-        and not task.single
-        and best.proposal.cost > _MEANINGLESS
-        and task.held
-    ):
-        reason = "one known page is too little for a list that only styling or position marks out"
-        decision.rejections.append((best.proposal, Rejected(reason, 6)))
-        return decision
-    rivals = [proof for proof in equals if not part_ways(best, proof)]
+    rivals = [proof for proof in dict.fromkeys(ties + equals) if not part_ways(best, proof)]
     if best.proposal.fragile and (sturdy := _sturdy_equal(task, best, proofs, unjudged)):
-        best, rivals = sturdy, [best]
+        best, rivals = sturdy, [best, *ties]
     decision.evidence = best.evidence
-    decision.repair = repair_from(task, best.proposal.recipe, [rival.proposal.recipe for rival in rivals[:3]])
+    decision.repair = repair_from(best.candidate, [rival.proposal.recipe for rival in rivals[: weights.MOST_RIVALS]])
     return decision
 
 
-def repair_from(task: Task, recipe: Recipe, rivals: Sequence[Recipe] = ()) -> Repair:
-    return Repair(
-        task.query.chain,
-        recipe,
-        overrides=task.overrides,
-        single=task.single,
-        links=task.links,
-        kind=None if task.query.is_rows else task.baseline.kind,
-        is_a_price=task.is_a_price,
-        json_type=task.query.json_type,
-        rivals=() if task.query.is_rows else tuple(rivals),
+def decide_on_offer(task: Task, proposal: Proposal, witnesses: Sequence[Verdict]) -> Decision:
+    """Decides on a recipe from a model or a person. `witnesses` are the search's best proofs."""
+    verdict = judge(task, proposal)
+    others = (
+        [witness for witness in witnesses if _places(witness) != _places(verdict)] if verdict.reason == ALONE else []
     )
+    if _is_borne_out(verdict, others) or (
+        verdict.reason == ALONE and any(w.proposal.recipe == proposal.recipe and w.is_proved for w in witnesses)
+    ):
+        verdict = replace(verdict, reason="")
+    if verdict.is_proved and any(part_ways(verdict, witness) for witness in witnesses):
+        verdict = replace(verdict, reason=RIVALLED, is_refused=len(witnesses) == 1)
+    if not verdict.is_proved:
+        return Decision(unproved=[verdict])
+    ties = [other for other in witnesses if other.proposal.recipe != proposal.recipe and _is_tied(verdict, other)]
+    return Decision(repair_from(verdict.candidate, [tie.proposal.recipe for tie in ties]), verdict.evidence)
+
+
+def _is_borne_out(verdict: Verdict, voices: Sequence[Verdict]) -> bool:
+    """Returns whether another place gives what it gives on a held page, which no one knew the value of."""
+    known = [example.known for example in verdict.candidate.agreeing]
+    return any(
+        ours and alike(ours, theirs) and ours not in known
+        for other in voices
+        if other is not verdict and not part_ways(verdict, other)
+        for ours, theirs in zip(verdict.held, other.held, strict=True)
+    )
+
+
+def _places(verdict: Verdict) -> list[Element]:
+    return verdict.candidate.places(verdict.candidate.agreeing[0])
+
+
+def _is_tied(best: Verdict, other: Verdict) -> bool:
+    """Returns whether two places show short values that may only coincide, and no name says which is the field."""
+    task, recipe = best.candidate.task, other.proposal.recipe
+    is_shown = recipe.read[0] != "@" and not recipe.source and all(place.tag != "title" for place in _places(other))
+    return task.is_short and task.single and is_shown and is_named(other.candidate) >= is_named(best.candidate)
 
 
 def _prove(
     task: Task, proposals: Sequence[Proposal], decision: Decision, checkpoint: Callable[[], None]
-) -> tuple[dict[str, list[Proof]], list[Proposal]]:
+) -> tuple[dict[str, list[Verdict]], list[Proposal]]:
     """Judges only those that could win, or could speak against the winner."""
-    by_source: defaultdict[str, list[Proof]] = defaultdict(list)
+    by_source: defaultdict[str, list[Verdict]] = defaultdict(list)
     unjudged = []
-    is_thin = len(task.broken) < 3 and bool(task.held)
-    margin = _WORTH_A_LOOK_ON_THIN_EVIDENCE if is_thin else _WORTH_A_LOOK
+    is_thin = task.is_short or (len(task.broken) < weights.FEW_PAGES and bool(task.held))
+    margin = weights.WORTH_A_LOOK_ON_THIN_EVIDENCE if is_thin else weights.WORTH_A_LOOK
     cheapest, judged = math.inf, 0
     for proposal in proposals:
         same = by_source.get(proposal.source, ())
         best_here = min((proof.cost for proof in same), default=math.inf)
-        is_outdone = proposal.cost > best_here + _AS_GOOD or (
-            len(same) >= _PROOFS_OF_A_SOURCE and proposal.cost > best_here - 1
+        is_outdone = proposal.cost > best_here + weights.AS_GOOD or (
+            len(same) >= weights.PROOFS_OF_A_SOURCE and proposal.cost > best_here - 1
         )
-        is_one_too_many = len(by_source) >= _MOST_SOURCES and proposal.cost >= cheapest
-        if is_outdone or is_one_too_many or judged == _MOST_JUDGED or proposal.cost > cheapest + margin:
+        is_one_too_many = len(by_source) >= weights.MOST_SOURCES and proposal.cost >= cheapest
+        if is_outdone or is_one_too_many or judged == weights.MOST_JUDGED or proposal.cost > cheapest + margin:
             unjudged.append(proposal)
             continue
         checkpoint()
         judged += 1
-        try:
-            proof = judge(task, proposal)
-        except Rejected as rejection:
-            decision.rejections.append((proposal, rejection))
+        if (verdict := judge(task, proposal)).reason in ("", ALONE):
+            by_source[proposal.source].append(verdict)
+            cheapest = min(cheapest, verdict.cost + weights.WORTH_A_LOOK * (not verdict.is_proved))
         else:
-            by_source[proposal.source].append(proof)
-            cheapest = min(cheapest, proof.cost)
+            decision.unproved.append(verdict)
     return by_source, unjudged
 
 
-def _support(proof: Proof, voices: list[Proof]) -> float:
-    """The weight of the independent places on the page that say what this one says."""
+def _support(proof: Verdict, voices: list[Verdict]) -> float:
+    """Returns the weight of the independent places on the page that say what this one says."""
     return sum(
         math.exp(-voice.cost / 2)
         for voice in voices
@@ -137,22 +152,18 @@ def _support(proof: Proof, voices: list[Proof]) -> float:
     )
 
 
-def part_ways(one: Proof, other: Proof) -> bool:
+def part_ways(one: Verdict, other: Verdict) -> bool:
     pairs = zip(one.held, other.held, strict=True)
     return any(ours and theirs and ours != theirs and not alike(ours, theirs) for ours, theirs in pairs)
 
 
-def _sturdy_equal(task: Task, best: Proof, proofs: list[Proof], unjudged: Sequence[Proposal]) -> Proof | None:
-    """A recipe without generated names that reads the same element and gives the same on every page at hand."""
+def _sturdy_equal(task: Task, best: Verdict, proofs: list[Verdict], unjudged: Sequence[Proposal]) -> Verdict | None:
+    """Returns a recipe without generated names that reads the same element and gives the same on every page at hand."""
 
     def could_stand_in(proposal: Proposal) -> bool:
-        is_affordable = proposal.cost < best.proposal.cost + _WORTH_TO_LAST
+        is_affordable = proposal.cost < best.proposal.cost + weights.WORTH_TO_LAST
         return is_affordable and not proposal.fragile and proposal.source == best.proposal.source
 
-    def further() -> Iterator[Proof]:
-        for proposal in islice(filter(could_stand_in, unjudged), _MOST_STURDY):
-            with suppress(Rejected):
-                yield judge(task, proposal)
-
-    equal = (proof for proof in chain(proofs, further()) if proof.held == best.held and proof.penalty <= best.penalty)
+    further = (judge(task, proposal) for proposal in islice(filter(could_stand_in, unjudged), weights.MOST_STURDY))
+    equal = (p for p in chain(proofs, further) if p.is_proved and p.held == best.held and p.penalty <= best.penalty)
     return next((proof for proof in equal if could_stand_in(proof.proposal)), None)

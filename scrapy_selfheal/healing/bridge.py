@@ -10,20 +10,20 @@ from typing import Any, Concatenate, ParamSpec
 from ..detect.diagnosis import Diagnosis
 from ..evidence.index import Leaf
 from ..evidence.task import Spot
-from ..gate.offers import as_suggestion
-from ..gate.verdicts import Rejected
+from ..gate.candidate import Candidate
+from ..gate.guesses import flaw_of_a_guess
+from ..gate.repairs import repair_from
 from ..queries.embedded import embedded_data
 from ..queries.former import is_struck
 from ..queries.page import Document, is_element
 from ..queries.query import Chain
 from ..queries.recipe import InvalidRecipe, Recipe
-from ..queries.repair import Repair
 from ..search.paths import paths_for
 from ..search.sightings import texts_near
 from .brief import listed, write_brief
 from .heal import Healing
 from .journal import Journal
-from .outcome import Finding
+from .outcome import Finding, Suggestion
 from .report import where
 from .secrets import Secrets
 from .shelf import pages_to_show
@@ -68,7 +68,7 @@ class Bridge:
         self.lock = threading.RLock()
         self.checkpoint = healing.checkpoint
         self.journal = journal or Journal()
-        self.suggestions: dict[Chain, tuple[Repair, str]] = {}  # each with its proposer
+        self.suggestions = healing.suggestions
         self.proposer = ""
         self._attempts_left = 0
         self._healing = healing
@@ -207,13 +207,14 @@ class Bridge:
         chain = finding.query.chain
         if chain not in reasons:
             return "approved"
-        if finding.diagnosis is Diagnosis.LAYOUT:
-            return f"rejected: {reasons[chain]}"
-        try:
-            self.suggestions[chain] = as_suggestion(finding.task, recipe), self.proposer
-        except Rejected as rejection:
-            return f"rejected: {reasons[chain]}, and {rejection}"
-        return "undecided: no known value proves it, so it is stored for a person to approve"
+        if finding.diagnosis is not Diagnosis.LAYOUT:  # no known value is on its page, so only its looks can be judged
+            if flaw := flaw_of_a_guess(candidate := Candidate(finding.task, recipe)):
+                return f"rejected: {reasons[chain]}, and {flaw}"
+            self.suggestions[chain] = Suggestion(repair_from(candidate), "no known value proves it", self.proposer)
+            self._healing.examine()
+        if (suggestion := self.suggestions.get(chain)) and suggestion.repair.recipe == recipe:
+            return f"undecided: {suggestion.reason}, so it is stored for a person to approve"
+        return f"rejected: {reasons[chain]}"
 
     def _page(self, name: str) -> Document:
         if name not in self._pages:

@@ -76,7 +76,9 @@ def _section(broken: FieldReport) -> Iterator[str]:
     if broken.old:
         yield f"- Query: {code(broken.old)}"
     for sample in broken.samples:
-        yield f"- {code(sample.url)} gave {code(repr(sample.known))} and now gives {code(repr(sample.found))}"
+        then = f"gave {code(repr(sample.known))} and now gives" if sample.known else "gives"
+        repaired = f"; the repair would deliver {code(repr(sample.repaired))}" * bool(broken.new)
+        yield f"- {code(sample.url)} {then} {code(repr(sample.found))}{repaired}"
     for attempt in broken.attempts:
         yield f"- Tried ({attempt.proposer}) {code(attempt.recipe)}, rejected: {code(attempt.reason)}"
     if broken.new:
@@ -91,7 +93,12 @@ def as_log(report: Report) -> str:
     for broken in report.escalated:
         lines.append(broken.as_an_escalation)
         lines += [f"  query: {broken.old}"] * bool(broken.old)
-        lines += [f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[:2]]
+        if broken.new:
+            lines.append(f"  waiting for approval: {broken.new}")
+            lines += [f"  it would deliver {sample.repaired!r} on {sample.url}" for sample in broken.samples[-2:]]
+        lines += [
+            f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[: 0 if broken.new else 2]
+        ]
         lines.append(f"  next: {next_step(broken)}")
     lines += [f"  {entry.who}: {entry.text!r}" for entry in report.journal.entries if entry.who != "watch"][-1:]
     lines += [f"  on {', '.join(report.urls[:3])}"] * bool(report.urls)

@@ -8,16 +8,15 @@ from dataclasses import replace
 
 from ..detect.diagnosis import Diagnosis
 from ..detect.suspicion import Sign
-from ..evidence.task import Task
-from ..gate.choice import Decision, decide
-from ..gate.offers import decide_on_offer
-from ..gate.verdicts import Rejected
+from ..evidence.task import Proposal, Task
+from ..gate.choice import Decision, decide, decide_on_offer
+from ..gate.repairs import repair_from
 from ..queries.query import Chain, rows_of
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, Repairs, with_repair
 from ..search.proposer import propose
 from .examination import Examination
-from .outcome import Attempt, Finding
+from .outcome import Attempt, Finding, Suggestion
 from .snapshot import Snapshot
 from .tasks import Bench
 
@@ -32,6 +31,7 @@ class Healing:
         self.snapshot = snapshot
         self.checkpoint = checkpoint
         self.findings: list[Finding] = []
+        self.suggestions: dict[Chain, Suggestion] = {}  # of other proposers than the search
         self.is_searching = False
         self._approved: dict[Chain, Finding] = {}
         self._refused: defaultdict[Chain, dict[Recipe, Attempt]] = defaultdict(dict)
@@ -62,18 +62,13 @@ class Healing:
         """Runs a round, and gives the reason for each of these recipes that it did not approve."""
         for _ in range(_PASSES):
             findings = self._examine(recipes, proposer)
-            # Under two layouts, a field that only the new one lacks looks absent until that layout is known.
-            redesigned = {e.document for f in findings if f.repair and f.task for e in f.task.broken}
-            settled = {finding.query.chain for finding in findings if finding.repair or finding.needs_a_person}
-            if redesigned - self._examination.redesigned and set(self._examination.lost) - settled:
-                self._examination.redesigned |= redesigned
-                findings = self._examine(recipes, proposer)
             if self._pass_the_fixture_tests([f for f in findings if f.repair and f.query.chain not in self._approved]):
                 break
         for finding in findings:
             chain = finding.query.chain
             if chain not in self._approved:
                 finding.attempts[:0] = self._refused[chain].values()
+                finding.suggestion = self.suggestions.get(chain, finding.suggestion if self.is_searching else None)
             if finding.repair:
                 self._approved[chain] = finding
         self.findings = findings
@@ -122,12 +117,14 @@ class Healing:
         return decision
 
     def _judge(self, task: Task, recipe: Recipe, proposer: str) -> Decision | None:
-        refused = self._refused[task.query.chain]
-        if recipe not in refused:
-            try:
-                return decide_on_offer(task, recipe, self._search(task).witnesses)
-            except Rejected as rejection:
-                refused[recipe] = Attempt(proposer, str(recipe), str(rejection))
+        chain = task.query.chain
+        if recipe not in self._refused[chain]:
+            decision = decide_on_offer(task, Proposal(recipe), self._search(task).witnesses)
+            if decision.repair:
+                return decision
+            self._refused[chain][recipe] = Attempt(proposer, str(recipe), decision.unproved[0].reason)
+            if verdict := decision.suggestion:
+                self.suggestions[chain] = Suggestion(repair_from(verdict.candidate), verdict.reason, proposer)
         return None
 
     def _pass_the_fixture_tests(self, new: list[Finding]) -> bool:

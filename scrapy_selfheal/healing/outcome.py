@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..detect.diagnosis import Diagnosis
-from ..evidence.task import Example, Task
+from ..evidence.task import Example, Spot, Task
+from ..queries.nodes import values_of
 from ..queries.query import Query
 from ..queries.repair import Repair
 from .views import shorten
@@ -27,11 +28,28 @@ class Sample:
     repaired: list[str] = field(default_factory=list)
 
 
-def samples_of(examples: list[Example], repaired: Callable[[Example], list[str]] = lambda _: []) -> list[Sample]:
-    def shown(example: Example, values: list[str]) -> list[str]:
-        return [f"{len(values)} rows"] if example.rows else [shorten(value, 300) for value in values[:5]]
+def samples_of(examples: Sequence[Example], task: Task | None = None, repair: Repair | None = None) -> list[Sample]:
+    """Returns a few known values beside what is found now. With a repair, a few held pages show what it delivers."""
+    is_rows = bool(task and task.query.is_rows) or any(example.rows for example in examples)
 
-    return [Sample(e.url, shown(e, e.known), shown(e, e.current), shown(e, repaired(e))) for e in examples[:5]]
+    def shown(values: list[str]) -> list[str]:
+        return [f"{len(values)} rows"] if is_rows else [shorten(value, 300) for value in values[:5]]
+
+    def repaired(spot: Spot) -> list[str]:
+        return shown(values_of(repair.run(spot.scope, spot.document).nodes, repair.links)) if repair else []
+
+    samples = [Sample(e.url, shown(e.known), shown(e.current), repaired(e)) for e in examples[:5]]
+    held = [spot for spot in task.held if task.acts_on(spot)][:3] if task and repair else []
+    return samples + [Sample(spot.url, [], shown(spot.current), repaired(spot)) for spot in held]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A suggestion is a repair that passed every veto but lacks proof, so a person must approve it."""
+
+    repair: Repair
+    reason: str  # why it is not proved
+    proposer: str = "search"
 
 
 @dataclass
@@ -47,6 +65,7 @@ class Finding:
     proved_wrong: bool = False  # what the query gives is not the field
     proposer: str = "search"
     task: Task | None = field(default=None, repr=False)
+    suggestion: Suggestion | None = None
 
     @property
     def needs_a_person(self) -> bool:

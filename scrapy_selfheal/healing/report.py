@@ -6,7 +6,6 @@ import os
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from ..queries.page import is_element
@@ -65,7 +64,7 @@ class FieldReport:
             spell(query.chain),
             str(repair.recipe) if repair else None,
             finding.attempts,
-            samples_of(task.broken, partial(task.values, repair.recipe)) if task and repair else finding.samples,
+            samples_of(task.broken, task, repair) if task and repair else finding.samples,
             finding.proposer if repair else "",
             repair_id,
             before,

@@ -39,6 +39,7 @@ class Snapshot:
     fixture_tests: FixtureTests | None = field(default=None, repr=False)
     expectations: Expectations = field(default_factory=dict)
     identity: str = ""  # the field that tells rows apart, if the user names one
+    known: Sequence[KnownPage] = ()  # also those that were not downloaded again
 
     @property
     def pages(self) -> list[Page]:

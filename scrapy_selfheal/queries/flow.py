@@ -7,15 +7,27 @@ may name too many fields, and it gives up at whatever it doesn't know.
 from __future__ import annotations
 
 import ast
-import builtins
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from .origins import syntax_of
+from .syntax import (
+    Function,
+    Source,
+    builds_an_item,
+    entries_of,
+    is_request,
+    loads_a_field,
+    member_of,
+    name_of,
+    only_looks,
+    outputs_of,
+    text_in,
+    within,
+)
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Jump = ast.Return | ast.Raise | ast.Continue | ast.Break
 # These stand in a path for a value that is only there or not; by a filter, an empty result may let it out.
 _GUARD, _FILTER = "\0guard", "\0filter"
@@ -51,151 +63,26 @@ class _Escapes(Exception):
 def fields_fed(expression: str, module: str, line: int, fields: Collection[str]) -> Flow | None:
     """The flow is that of the query written as `expression` near `line`, or None if the source doesn't tell it."""
     tree = syntax_of(sys.modules[module]) if module in sys.modules else None
-    if tree is None or not (literals := _source(tree).literals(expression)):
-        return None
+    return _flow(tree, expression, line, frozenset(fields)) if tree else None
+
+
+_source = lru_cache(maxsize=8)(Source)
+
+
+@lru_cache(maxsize=256)
+def _flow(tree: ast.Module, expression: str, line: int, fields: frozenset[str]) -> Flow | None:
+    literals = _source(tree).literals(expression)
     near = [literal for literal in literals if abs(literal.lineno - line) <= _NEAR]
     try:
-        return _Tracer(_source(tree), frozenset(fields)).trace(near or literals)
+        return _Tracer(_source(tree), fields).trace(near or literals) if literals else None
     except _Escapes:
         return None
-
-
-def _text(node: ast.AST | None) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
-
-
-def _name(node: ast.AST) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-
-
-def _member(node: ast.AST) -> tuple[ast.expr, str | None] | None:
-    """A member is a holder and a key, as in `a.b`, `a["b"]` and `a.get("b")`. A computed key is None."""
-    match node:
-        case ast.Attribute(holder, key):
-            return holder, key
-        case ast.Subscript(holder, index) | ast.Call(ast.Attribute(holder, "get" | "pop" | "setdefault"), [index, *_]):
-            return holder, _text(index)
-    return None
-
-
-def _entries(node: ast.AST | None) -> dict[str, str] | None:
-    """The entries are the source of each value by its key, if the node builds an item and names all its keys."""
-    pairs: list[tuple[str | None, ast.expr]] = []
-    if isinstance(node, ast.Dict):
-        pairs = list(zip(map(_text, node.keys), node.values, strict=True))
-    elif isinstance(node, ast.Call) and not node.args and _builds(node):
-        pairs = [(keyword.arg, keyword.value) for keyword in node.keywords]
-    return {key: ast.dump(value) for key, value in pairs if key} if pairs and all(key for key, _ in pairs) else None
-
-
-def _builds(call: ast.Call) -> bool:
-    return _name(call.func) == "dict" or _name(call.func)[:1].isupper()
-
-
-def _is_request(node: ast.AST | None) -> bool:
-    name = _name(node.func) if isinstance(node, ast.Call) else ""
-    return name.endswith("Request") or name in ("follow", "follow_all", "from_response")
-
-
-def _loads_a_field(call: ast.Call) -> bool:
-    verb, _, source = _name(call.func).partition("_")
-    return verb in ("add", "replace") and source in ("css", "xpath", "jmes", "value") and bool(call.args)
-
-
-def _only_looks(call: ast.Call) -> bool:
-    """A built-in with one argument has nothing to store it in."""
-    name = call.func.id if isinstance(call.func, ast.Name) else ""
-    return name == "print" or (hasattr(builtins, name) and len(call.args) == 1)
-
-
-def _within(nodes: Iterable[ast.AST]) -> list[ast.AST]:
-    return [inner for node in nodes for inner in ast.walk(node)]
-
-
-def _outputs(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
-    """The outputs are what the nodes yield or return, but for requests and None."""
-    for node in _within(nodes):
-        if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) and node.value and not _is_request(node.value):
-            yield from [node.value] * (ast.unparse(node.value) != "None")
-
-
-class _Source:
-    """A source is a module's syntax tree, indexed for the way up."""
-
-    def __init__(self, tree: ast.Module) -> None:
-        self.tree, self.nodes = tree, list(ast.walk(tree))
-        self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
-        self.imported = {(n.asname or n.name).partition(".")[0] for n in self.nodes if isinstance(n, ast.alias)}
-
-    def above(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            node = self.parents[node]
-            yield node
-
-    def scope(self, node: ast.AST) -> ast.AST:
-        return next((above for above in self.above(node) if isinstance(above, _Function | ast.ClassDef)), self.tree)
-
-    def reads(self, name: str, scope: ast.AST) -> list[ast.expr]:
-        """The reads of a function's variable are in that function; any other name may be read as an attribute too."""
-        is_local = isinstance(scope, _Function) and not any(
-            isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in ast.walk(scope)
-        )
-        return [
-            node
-            for node in (ast.walk(scope) if is_local else self.nodes)
-            if isinstance(node, ast.Name | ast.Attribute) and _name(node) == name and isinstance(node.ctx, ast.Load)
-            if not is_local or isinstance(node, ast.Name)
-        ]
-
-    def bindings(self, name: str, scope: ast.AST) -> list[ast.AST]:
-        return [
-            node
-            for node in ast.walk(scope)
-            if (isinstance(node, ast.arg) and node.arg == name)
-            or (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
-        ]
-
-    def members(self, key: str) -> list[ast.AST]:
-        found = (node for node in self.nodes if (member := _member(node)) and member[1] == key)
-        return [node for node in found if not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
-
-    def literals(self, expression: str) -> list[ast.Constant]:
-        """The literals are those that spell the expression, and don't name a field that is being filled."""
-        found = []
-        for node in (node for node in self.nodes if isinstance(node, ast.Constant)):
-            parent = self.parents[node]
-            match parent:
-                case ast.Dict(keys) if node in keys:
-                    continue
-                case ast.Subscript(ctx=ast.Store()):
-                    continue
-                case ast.Call(args=[first, *_]) if first is node and _loads_a_field(parent):
-                    continue
-            is_attribute = (member := _member(parent)) and _name(member[0]) == "attrib"
-            if node.value == expression or (is_attribute and f"@{_text(node)}" == expression):
-                found.append(node)
-        return found
-
-    def after(self, statement: ast.AST, leaves_function: bool) -> list[ast.stmt]:
-        """The statements after this one are those that a jump from it skips."""
-        skipped: list[ast.stmt] = []
-        for parent in self.above(statement):
-            for _, block in ast.iter_fields(parent):
-                if isinstance(block, list) and isinstance(statement, ast.stmt) and statement in block:
-                    skipped += block[block.index(statement) + 1 :]
-            if isinstance(parent, _Function) or (isinstance(parent, ast.For | ast.While) and not leaves_function):
-                break
-            statement = parent
-        return skipped
-
-
-_source = lru_cache(maxsize=8)(_Source)
 
 
 class _Tracer:
     """A tracer follows one result, and gathers the fields that it reaches."""
 
-    def __init__(self, source: _Source, fields: frozenset[str]) -> None:
+    def __init__(self, source: Source, fields: frozenset[str]) -> None:
         self._source, self._fields = source, fields
         self._fed: set[str] = set()
         self._filters = False
@@ -219,7 +106,7 @@ class _Tracer:
     def _feed(self, key: str) -> None:
         if key in self._fields:
             self._fed.add(key)  # and the item's own class may derive others from it
-            own = (n for n in self._source.members(key) if isinstance(n, ast.Attribute) and _name(n.value) == "self")
+            own = (n for n in self._source.members(key) if isinstance(n, ast.Attribute) and name_of(n.value) == "self")
             self._mark(own, _Taint())
 
     def _climb(self, node: ast.AST, taint: _Taint) -> None:
@@ -232,14 +119,14 @@ class _Tracer:
             case ast.Attribute() | ast.Subscript() if node is parent.value:
                 self._read(parent, taint)
             case ast.Call() if node is parent.func:
-                self._mark([parent], taint if not (parent.keywords or _name(node) == "get") else unsure)
+                self._mark([parent], taint if not (parent.keywords or name_of(node) == "get") else unsure)
             case ast.Call():
                 self._pass(parent, node, taint)
             case ast.keyword() if isinstance(call := self._source.parents[parent], ast.Call):
                 self._pass(call, parent, taint)
             case ast.Dict(keys, values) if node in values:
                 key = keys[values.index(node)]
-                self._mark([parent], self._spread(taint) if key is None else self._keyed(_text(key), taint))
+                self._mark([parent], self._spread(taint) if key is None else self._keyed(text_in(key), taint))
             case ast.Assign(targets):
                 for target in targets:
                     self._store(target, taint)
@@ -299,9 +186,9 @@ class _Tracer:
         """Passes the taint from a holder to its member, or to its method's result."""
         call = self._source.parents[access]
         node = call if isinstance(call, ast.Call) and call.func is access else access
-        member = _member(node)
+        member = member_of(node)
         if not taint.path or taint.path[0] in (_GUARD, _FILTER):
-            has_default = isinstance(node, ast.Call) and bool(node.keywords or node.args[_name(access) != "get" :])
+            has_default = isinstance(node, ast.Call) and bool(node.keywords or node.args[name_of(access) != "get" :])
             self._mark([node], taint._replace(truth=0) if has_default else taint)
         elif member and member[1] == taint.path[0]:
             self._mark([node], _Taint(taint.path[1:], 0, taint.calls))
@@ -309,7 +196,7 @@ class _Tracer:
             if isinstance(node, ast.Attribute) and member[1] not in self._fields:
                 self._mark([node], taint)  # it may be a property
         else:
-            keeps_keys = _name(access) in ("copy", "load_item") or ast.unparse(access).endswith("[0]")
+            keeps_keys = name_of(access) in ("copy", "load_item") or ast.unparse(access).endswith("[0]")
             self._mark([node], taint if keeps_keys else taint.whole())
 
     def _store(self, target: ast.AST, taint: _Taint, in_place: bool = False) -> None:
@@ -322,15 +209,15 @@ class _Tracer:
             while not (bindings := source.bindings(target.id, scope)) and scope is not source.tree:
                 scope = source.scope(scope)
             reads = source.reads(target.id, scope)
-            if not isinstance(scope, _Function):
+            if not isinstance(scope, Function):
                 if not reads or (target.id in source.imported and target.id != "logging"):
                     raise _Escapes
                 taint = taint._replace(calls=())
             self._mark(reads, taint if len(bindings) == 1 and not in_place else taint._replace(truth=0))
             for binding in bindings if in_place else ():
                 self._share(binding, taint)
-        elif (member := _member(target)) and (keyed := self._keyed(member[1], taint)):
-            if _name(member[0]) not in ("self", "cls", "meta", "cb_kwargs"):
+        elif (member := member_of(target)) and (keyed := self._keyed(member[1], taint)):
+            if name_of(member[0]) not in ("self", "cls", "meta", "cb_kwargs"):
                 self._store(member[0], keyed, in_place=True)
             elif uses := source.members(keyed.path[0]):
                 self._mark(uses, _Taint(taint.path))
@@ -343,7 +230,7 @@ class _Tracer:
         """Passes a change in place to the other names that the object may have."""
         parent = self._source.parents[binding]
         others = [*parent.targets, parent.value] if isinstance(parent, ast.Assign) else []
-        others = [other for other in others if other is not binding and (_name(other) or _member(other))]
+        others = [other for other in others if other is not binding and (name_of(other) or member_of(other))]
         if (binding, taint) in self._seen or not (others or isinstance(binding, ast.arg)):
             return
         self._seen.add((binding, taint))
@@ -357,30 +244,30 @@ class _Tracer:
 
     def _pass(self, call: ast.Call, argument: ast.AST, taint: _Taint) -> None:
         """Passes the taint from an argument into a call."""
-        source, name, holder = self._source, _name(call.func), getattr(call.func, "value", None)
+        source, name, holder = self._source, name_of(call.func), getattr(call.func, "value", None)
         keyword = argument.arg if isinstance(argument, ast.keyword) else None
-        helpers = [node for node in source.nodes if isinstance(node, _Function) and node.name == name]
-        if holder and _loads_a_field(call):
-            self._store(holder, self._keyed(_text(call.args[0]), taint), in_place=True)
-        elif _is_request(call):
+        helpers = [node for node in source.nodes if isinstance(node, Function) and node.name == name]
+        if holder and loads_a_field(call):
+            self._store(holder, self._keyed(text_in(call.args[0]), taint), in_place=True)
+        elif is_request(call):
             if keyword in ("meta", "cb_kwargs") or (taint.path and keyword is None):
                 self._hand_over(self._spread(taint))
         elif helpers:
             for helper in helpers:
                 self._enter(helper, call, argument, taint)
-            if holder and _name(holder) not in ("self", "cls"):
+            if holder and name_of(holder) not in ("self", "cls"):
                 self._mark([call], taint.whole())  # it may as well be a library's method of that name
         elif holder and name == "update":
             self._store(holder, self._keyed(keyword, taint) if keyword else self._spread(taint), in_place=True)
         elif holder and name == "setdefault":
             self._store(call, taint)
             self._mark([call], taint.whole())
-        elif isinstance(source.parents[call], ast.Expr) and not _only_looks(call):
-            if holder is None or name.startswith("__") or _name(holder) == "self":
+        elif isinstance(source.parents[call], ast.Expr) and not only_looks(call):
+            if holder is None or name.startswith("__") or name_of(holder) == "self":
                 raise _Escapes
-            if not _name(holder).endswith(("logger", "logging")):
+            if not name_of(holder).endswith(("logger", "logging")):
                 self._store(holder, taint, in_place=True)
-        elif keyword and _builds(call):
+        elif keyword and builds_an_item(call):
             self._mark([call], self._keyed(keyword, taint))
         elif name in ("dict", "list") or (isinstance(argument, ast.keyword) and not keyword):
             self._mark([call], taint)
@@ -389,7 +276,7 @@ class _Tracer:
             keeps_truth = is_only and name in ("css", "xpath", "jmespath", "get", "len", "bool")
             self._mark([call], taint.whole(taint.truth * keeps_truth))
 
-    def _enter(self, helper: _Function, call: ast.Call, argument: ast.AST, taint: _Taint) -> None:
+    def _enter(self, helper: Function, call: ast.Call, argument: ast.AST, taint: _Taint) -> None:
         names = [parameter.arg for parameter in (*helper.args.posonlyargs, *helper.args.args)]
         if isinstance(argument, ast.keyword):
             names = [name for name in (*names, *(p.arg for p in helper.args.kwonlyargs)) if name == argument.arg]
@@ -414,16 +301,16 @@ class _Tracer:
     def _give(self, statement: ast.AST, taint: _Taint) -> None:
         """Passes the taint out of a function: to its callers, to its field, or to Scrapy."""
         source, function = self._source, self._source.scope(statement)
-        if not isinstance(function, _Function):
+        if not isinstance(function, Function):
             raise _Escapes
-        if taint.calls and _name(taint.calls[-1].func) == function.name:
+        if taint.calls and name_of(taint.calls[-1].func) == function.name:
             self._mark(taint.calls[-1:], _Taint(taint.path, 0, taint.calls[:-1]))
             return
         if function.name in self._fields and function.decorator_list:
             self._feed(function.name)
             return
         uses = source.reads(function.name, source.tree)
-        callers = [use for use in uses if not any(map(_is_request, list(source.above(use))[:2]))]
+        callers = [use for use in uses if not any(map(is_request, list(source.above(use))[:2]))]
         callers += [use for use in uses if getattr(source.parents[use], "func", None) is use]
         self._mark(callers, _Taint(taint.path))
         if not uses or set(uses) - set(callers):
@@ -442,28 +329,28 @@ class _Tracer:
 
     def _branch(self, statement: ast.stmt, body: list[ast.stmt], orelse: list[ast.stmt], taint: _Taint) -> None:
         """Passes the taint from a condition to what its two branches do differently."""
-        jumps = [node for node in _within([*body, *orelse]) if isinstance(node, _Jump)]
+        jumps = [node for node in within([*body, *orelse]) if isinstance(node, _Jump)]
         leaves = any(isinstance(jump, ast.Return | ast.Raise) for jump in jumps)
         is_loop = isinstance(statement, ast.For | ast.AsyncFor | ast.While)
         rest = self._source.after(statement, leaves) if leaves or (jumps and not is_loop) else []
         sides = [side if side and isinstance(side[-1], _Jump) else side + rest for side in (body, orelse)]
-        requests = [{ast.dump(node) for node in _within(side) if _is_request(node)} for side in sides]
+        requests = [{ast.dump(node) for node in within(side) if is_request(node)} for side in sides]
         if requests[0] - requests[1] and requests[1] - requests[0]:
             raise _Escapes  # it chooses a callback, or what a callback is handed
         for side, other, if_empty in zip(sides, sides[::-1], (taint.truth <= 0, taint.truth >= 0), strict=True):
-            only_here = set(_within(side)) - set(_within(other))
+            only_here = set(within(side)) - set(within(other))
             for node in only_here:
                 self._write(node, only_here, statement, _Taint((_FILTER if if_empty else _GUARD,), 0, taint.calls))
-            ends = (s for s in other if any(_outputs([s])) or any(isinstance(n, _Jump) for n in ast.walk(s)))
-            is_sure = isinstance(end := next(ends, None), ast.Expr | ast.Return) and any(_outputs([end]))
+            ends = (s for s in other if any(outputs_of([s])) or any(isinstance(n, _Jump) for n in ast.walk(s)))
+            is_sure = isinstance(end := next(ends, None), ast.Expr | ast.Return) and any(outputs_of([end]))
             guard = _Taint((_FILTER if if_empty and not is_sure else _GUARD,), 0, taint.calls)
-            for output in _outputs(side):
+            for output in outputs_of(side):
                 self._mark([output], guard)
-                for rival in _outputs(other) if output in only_here else ():
+                for rival in outputs_of(other) if output in only_here else ():
                     self._choose(output, rival, taint)
 
     def _choose(self, output: ast.expr, rival: ast.expr, taint: _Taint) -> None:
-        ours, theirs = _entries(output), _entries(rival)
+        ours, theirs = entries_of(output), entries_of(rival)
         if ours and theirs:
             for key, _ in ours.items() ^ theirs.items():
                 self._mark([output], self._keyed(key, taint.whole()))
@@ -479,20 +366,20 @@ class _Tracer:
         if isinstance(node, ast.Tuple | ast.List | ast.Starred):
             return
         touched = [node.func, *node.args] if isinstance(node, ast.Call) else [node]
-        names = {inner.id for inner in _within(touched) if isinstance(inner, ast.Name)}
+        names = {inner.id for inner in within(touched) if isinstance(inner, ast.Name)}
         if names.isdisjoint(("self", "cls")) or not isinstance(node, ast.Attribute):
             reads = [read for name in names for read in source.reads(name, source.scope(node))]
             later = {read for read in reads if read.lineno >= condition.lineno} - set(ast.walk(node))
-            later -= set(_within(filter(None, [getattr(condition, "test", None), getattr(condition, "iter", None)])))
+            later -= set(within(filter(None, [getattr(condition, "test", None), getattr(condition, "iter", None)])))
             if later <= branch and (later or not isinstance(node, ast.Attribute | ast.Subscript | ast.Call)):
                 return
         if not isinstance(node, ast.Call):
-            entries = _entries(parent.value) if isinstance(parent, ast.Assign) else None
+            entries = entries_of(parent.value) if isinstance(parent, ast.Assign) else None
             for taint in [self._keyed(key, guard.whole()) for key in entries or ()] or [guard.whole()]:
                 self._store(node, taint)
-        elif any(isinstance(n, _Function) and n.name == _name(node.func) for n in source.nodes):
+        elif any(isinstance(n, Function) and n.name == name_of(node.func) for n in source.nodes):
             raise _Escapes  # whatever the helper writes depends on the condition
-        elif _name(node.func) == "update" and node.args and (entries := _entries(node.args[0])):
+        elif name_of(node.func) == "update" and node.args and (entries := entries_of(node.args[0])):
             for key in entries:
                 self._pass(node, node.args[0], self._keyed(key, guard.whole()))
         else:

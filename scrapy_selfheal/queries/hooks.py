@@ -242,7 +242,7 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
         )
 
     def is_true(self: Any) -> bool:
-        return len(self) > 0 or bool(
+        return list.__len__(self) > 0 or bool(
             self.trace and _safely(self.trace[0], self.trace[0].leads_to_a_repair, self.trace[1])
         )
 
@@ -250,5 +250,6 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
     members |= {language: chained(language) for language in ("css", "xpath", "jmespath")}
     members |= {name: noted(name, Read.FIRST) for name in ("get", "extract_first", "re_first")}
     members |= {name: noted(name, Read.ALL) for name in ("getall", "extract", "re")}
-    members |= {"__iter__": noted("__iter__", Read.NODES), "drop": noted("drop", Read.DROPPED)}
+    members |= {"__iter__": noted("__iter__", Read.NODES), "__len__": noted("__len__", Read.COUNTED)}
+    members["drop"] = noted("drop", Read.DROPPED)
     return type(base.__name__, (base,), members)

@@ -11,8 +11,8 @@ import jmespath
 from lxml import etree
 from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
-from .page import Node, is_element, text_of
-from .query import Step
+from .page import Element, Node, is_element, text_of
+from .query import Chain, Step
 from .shortcuts import by_attribute
 from .values import tidy
 
@@ -69,6 +69,24 @@ def _compile_jmespath(expression: str) -> Callable[[Node], list[Node]]:
         return as_results(node.get(expression) if is_one_key and type(node) is dict else compiled.search(node))
 
     return run
+
+
+def owner_of(node: Node) -> Node:
+    """Returns the element that a text or an attribute belongs to, if the step that gave it was run with `parents`."""
+    if not isinstance(node, str) or not hasattr(node, "getparent"):
+        return node
+    return node.getparent().getparent() if getattr(node, "is_tail", False) else node.getparent()
+
+
+def elements_read(steps: Chain, scope: Node, xml: bool) -> list[Element]:
+    """Returns the elements that hold what the steps give, starting from the scope."""
+    nodes = [scope]
+    for step in steps:
+        if step.is_json:
+            return []
+        if not step.only_reads:
+            nodes = [found for node in nodes for found in compile_step(step, xml, True)(node)]
+    return [*dict.fromkeys(owner for node in nodes if value_of(node) and is_element(owner := owner_of(node)))]
 
 
 def as_results(found: Node) -> list[Node]:

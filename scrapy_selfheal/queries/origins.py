@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from types import FrameType, ModuleType
+from typing import Any
 
 from cssselect import SelectorError
 from parsel import css2xpath
@@ -28,12 +29,13 @@ class Caller:
     origin: Origin
     field: str | None  # of a page object
     wants_links: bool
+    takes_the_first: bool = False  # an item loader does, of all that the query gives
 
 
 def find_caller(expression: str, spider_module: str) -> Caller:
     """Reads the stack. `spider_module` is one more place where the expression may be written."""
     frames: list[FrameType] = []
-    field, wants_links = None, False
+    field, wants_links, takes_the_first = None, False, False
     frame: FrameType | None = sys._getframe(1)
     for _ in range(_DEEPEST):
         if frame is None:
@@ -45,6 +47,8 @@ def find_caller(expression: str, spider_module: str) -> Caller:
             field = frames[-1].f_code.co_name  # the outermost wins: a field may feed another, or be nested
         elif module.startswith("scrapy.linkextractors") or frame.f_code.co_name == "follow_all":
             wants_links = wants_links or (module.startswith(_LINK_READERS) and not frames)
+        elif module == "itemloaders" and "field_name" in frame.f_locals and not frames:
+            takes_the_first = _loads_the_first(frame.f_locals["self"], frame.f_locals["field_name"])
         elif module.startswith(("twisted", "asyncio", "scrapy.core")):
             break
         frame = frame.f_back
@@ -53,8 +57,13 @@ def find_caller(expression: str, spider_module: str) -> Caller:
     writer = next((frame for frame in frames if expression in frame.f_code.co_consts), frames[0] if frames else None)
     if writer is None:  # a crawling rule
         file = getattr(sys.modules.get(spider_module), "__file__", None) or ""
-        return Caller(Origin(file, 0, written_in), field, wants_links)
-    return Caller(Origin(writer.f_code.co_filename, writer.f_lineno, written_in), field, wants_links)
+        return Caller(Origin(file, 0, written_in), field, wants_links, takes_the_first)
+    return Caller(Origin(writer.f_code.co_filename, writer.f_lineno, written_in), field, wants_links, takes_the_first)
+
+
+def _loads_the_first(loader: Any, name: str | None) -> bool:
+    kinds = [type(get(name)).__name__ for get in (loader.get_input_processor, loader.get_output_processor) if name]
+    return kinds in (["Identity", "TakeFirst"], ["MapCompose", "TakeFirst"])
 
 
 def is_written(expression: str, module: str) -> bool | None:

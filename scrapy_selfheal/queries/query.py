@@ -48,16 +48,18 @@ class Read(StrEnum):
     """What the spider does with a query's results."""
 
     FIRST = "first"  # get, re_first
+    FIRST_FILLED = "first filled"  # an item loader's TakeFirst
     ALL = "all"  # getall, re
     NODES = "nodes"  # iterates or indexes
     INDEXED = "indexed"
+    COUNTED = "counted"  # takes its length
     CHAINED = "chained"
     ROWS = "rows"  # queries its results one by one
     DROPPED = "dropped"
     LINKS = "links"  # follows the links in its results
 
 
-AS_TEXT = frozenset({Read.FIRST, Read.ALL})
+AS_TEXT = frozenset({Read.FIRST, Read.FIRST_FILLED, Read.ALL})
 
 # How values reach the item unchanged: the first alone, as a list, or joined into one text.
 Use = Literal["first", "list", "joined", "processed"]
@@ -93,7 +95,7 @@ class Query:
         self.is_rows = Read.ROWS in reads
         self.links = Read.LINKS in reads
         self.takes_the_first = reads == {Read.FIRST}
-        self.first_only = not self.is_rows and (self.use == "first" or reads.isdisjoint({Read.ALL, Read.NODES}))
+        self.first_only = reads.isdisjoint({Read.ROWS, Read.ALL, Read.NODES, Read.COUNTED})  # as the trace saw
         self.matters = not reads or not reads <= {Read.CHAINED, Read.DROPPED}  # it does more than lead to others
         types = set(self.json_types) - {"absent", "null"}
         self.json_type = types.pop() if len(types) == 1 else ""

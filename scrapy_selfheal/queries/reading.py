@@ -12,9 +12,9 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from .blobs import blobs_of
-from .nodes import as_results, compile_step, values_of
+from .nodes import as_results, compile_step, elements_read, owner_of, values_of
 from .page import Document, Element, Node, is_element
-from .query import Chain, Query, Step
+from .query import Chain, Query, Step, rows_of
 from .repair import Repairs, answer
 from .reuse import Answers
 
@@ -31,7 +31,8 @@ class Reading:
     values: Values = field(default_factory=dict)
     doubts: dict[Chain, str] = field(default_factory=dict)
     repaired: set[Chain] = field(default_factory=set)
-    former: set[Chain] = field(default_factory=set)  # queries that take a former price
+    misread: Values = field(default_factory=dict)  # what a query gives wrongly, where its repair has nothing to give
+    former: Values = field(default_factory=dict)  # of a query that takes a former price, the rows where it has a choice
     labels: dict[Chain, str] = field(default_factory=dict)  # of the elements that a query picks by position
     answers: Answers = field(default_factory=dict)
 
@@ -93,13 +94,22 @@ class Reader:
         if len(chain) > 1 and chain[-1].only_reads:
             return [node for _, nodes in self.found(chain[:-1]) for node in nodes if is_element(node)]
         is_at_hand = chain in self._traced_back and chain not in self.repairs
-        elements = []
-        for _, nodes in self.found(chain) if is_at_hand else self._run(chain, True):
-            for node in nodes:
-                owner = node.getparent() if isinstance(node, str) and hasattr(node, "getparent") else node
-                if is_element(owner):
-                    elements.append(owner)
-        return elements
+        found = self.found(chain) if is_at_hand else self._run(chain, True)
+        return [owner for _, nodes in found for node in nodes if is_element(owner := owner_of(node))]
+
+    def places(self, query: Query, scope: Node) -> list[Element]:
+        """Returns the elements that the query's values come from in one row, or on the page, repairs included."""
+        chain, start = query.chain, len(rows_of(query.chain))
+        if chain[-1].is_json or not is_element(scope):
+            return []
+        tops = [scope]
+        for depth in range(len(chain), start, -1):
+            own = elements_read(chain[start:depth], scope, self._xml) if chain[:depth] in self.repairs else []
+            if (result := answer(self.repairs.get(chain[:depth], ()), own, scope, self.document)) is not None:
+                tops, start = [node for node in result.places if is_element(node)], depth
+                break
+        elements = [element for top in tops for element in elements_read(chain[start:], top, self._xml)]
+        return elements[: 1 if query.first_only else None]
 
     def _scopes(self, chain: Chain) -> list[Node]:
         parents = self.found(chain[:-1])
@@ -144,6 +154,8 @@ class Reader:
         if result is None:
             return nodes
         self.reading.repaired.add(chain)
+        if not result.nodes and any(values := values_of(nodes)):
+            self.reading.misread.setdefault(chain, []).append(values)
         if result.doubt:
             self.reading.doubts[chain] = result.doubt
         return result.nodes

@@ -9,15 +9,17 @@ from typing import NamedTuple, TypeAlias
 from rapidfuzz.distance import Indel
 
 from .former import has_a_lower_price_beside
-from .nodes import json_type, load_json, value_of, values_of
-from .page import Document, Node
+from .nodes import elements_read, json_type, load_json, value_of, values_of
+from .page import Document, Node, is_element
 from .pictures import picture_name
-from .query import Chain
+from .places import caption_of, class_names, in_a_card, letters, marks_of, outline_of
+from .query import Chain, rows_of
 from .recipe import Recipe
 from .values import Kind, fold, kind_of
 
 _LONG_TEXT = 40
 _SAME_LONG_TEXT = 0.9
+_AT_EACH_END = 3  # of a list, the places that stand for all
 
 
 def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
@@ -33,10 +35,13 @@ def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 class Answer(NamedTuple):
     nodes: list[Node]
     doubt: str = ""  # why the repair withheld what it found
+    places: Sequence[Node] = ()  # that the nodes were read from
 
 
 @dataclass(frozen=True)
 class Repair:
+    """A repair is a recipe, with what its proof showed. It answers only where those things hold."""
+
     chain: Chain
     recipe: Recipe
     overrides: bool = False  # the old query still matches, wrongly, so the recipe goes first
@@ -46,13 +51,20 @@ class Repair:
     is_a_price: bool = False  # that stood alone on the known pages
     json_type: str = ""  # that the old query gave
     rivals: tuple[Recipe, ...] = ()  # fitted the evidence as well; each is a check on every page
+    has_no_letters: bool = False  # nor had any value seen, so "12k" would be another spelling
+    caption: str | None = None  # the letters beside its place, if they were the same wherever it was proved
+    marks: tuple[str, ...] = ()  # that its place had wherever it was proved
+    outside_cards: bool = False
+    old_classes: tuple[str, ...] = ()  # that only the template before a redesign had
+    right_places: tuple[str, ...] = ()  # outlines of what the old query read while it was right
+    wrong_places: tuple[str, ...] = ()  # and of what it read where it was proved wrong
 
     def run(self, scope: Node, document: Document) -> Answer:
         found = self.recipe.select(scope, document)
-        if self.is_a_price and self.recipe.language != "jmespath":
-            if found and has_a_lower_price_beside(found[0]):
-                return Answer([], "what it finds stands beside a lower price")
-            if not found and replace(self.recipe, struck=True).select(scope, document):
+        if self.recipe.language != "jmespath":
+            if self.marks and found and not any(marks_of(element).issuperset(self.marks) for element in found):
+                return Answer([])
+            if self.is_a_price and not found and replace(self.recipe, struck=True).select(scope, document):
                 return Answer([], "it finds only struck-through text")
         nodes = self.recipe.extract(found, document)
         if self.json_type == "string":
@@ -60,36 +72,75 @@ class Repair:
         elif self.json_type == "number":
             numbers = (load_json(node) if isinstance(node, str) else node for node in nodes)
             nodes = [number for number in numbers if json_type(number) == "number"]
-        if not nodes or not (self.single or self.kind or self.rivals):
-            return Answer(nodes)
-        values = self._values(nodes)
+        if nodes and (doubt := self._doubt_of_the_place(found[0], scope) or self._doubt(nodes, scope, document)):
+            return Answer([], doubt)
+        is_one_text = self.single and self.recipe.read != "text-nodes"
+        return Answer(nodes[:1] if is_one_text else nodes, places=found)
+
+    def _doubt_of_the_place(self, place: Node, scope: Node) -> str:
+        if not is_element(place):
+            return ""
+        if self.is_a_price and has_a_lower_price_beside(place):
+            return "what it finds stands beside a lower price"
+        if self.caption is not None and letters(caption_of(place, scope)) != self.caption:
+            return "what it finds has other words beside it"
+        if self.outside_cards and in_a_card(place, scope):
+            return "what it finds is in another thing's card"
+        return ""
+
+    def _doubt(self, nodes: list[Node], scope: Node, document: Document) -> str:
+        values = self._values(nodes) if self.single or self.kind or self.rivals else []
         if self.single and len(set(map(fold, values))) > 1:
-            return Answer([], "it finds several values where it was proved on one")
+            return "it finds several values where it was proved on one"
         if self.kind and all(kind_of(value) != self.kind for value in values):
-            return Answer([], f"it finds something that is no {self.kind}")
+            return f"it finds something that is no {self.kind}"
+        if self.has_no_letters and any(map(letters, values)):
+            return "it finds a number with letters, which the field never had"
         shown = slice(1 if self.single or self.recipe.first else None)
         for rival in self.rivals:
             theirs = self._values(rival.run(scope, document))
             if values and theirs and not alike(values[shown], theirs[shown]):
-                return Answer([], f"the equally good {rival} finds another value")
-        return Answer(nodes)
+                return f"the equally good {rival} finds another value"
+        return ""
 
     def _values(self, nodes: list[Node]) -> list[str]:
         return [value for value in values_of(nodes, self.links) if value]
+
+    def is_for(self, document: Document) -> bool:
+        """Returns False for a page in the template from before the redesign that it was proved on."""
+        return not self.old_classes or len(class_names(document).intersection(self.old_classes)) * 2 <= len(
+            self.old_classes
+        )
+
+    def outlines(self, scope: Node, document: Document) -> set[str]:
+        """Returns those of the places that the old query reads, where its proof has any to compare with."""
+        if not (self.right_places or self.wrong_places):
+            return set()
+        elements = elements_read(self.chain[len(rows_of(self.chain)) :], scope, document.format == "xml")
+        return outlines_of(elements[: 1 if self.single else None], scope)
+
+
+def outlines_of(elements: Sequence[Node], scope: Node) -> set[str]:
+    return {outline_of(element, scope) for element in (*elements[:_AT_EACH_END], *elements[-_AT_EACH_END:])}
 
 
 Repairs: TypeAlias = Mapping[Chain, Sequence[Repair]]  # newest first
 
 
 def answer(repairs: Iterable[Repair], found: list[Node], scope: Node, document: Document) -> Answer | None:
-    """What the repairs give in place of `found`, or None if the spider's own query stands."""
-    matches = any(map(value_of, found))
+    """Returns what the repairs give in place of `found`, or None if the spider's own query stands."""
+    matches, is_wrong = any(map(value_of, found)), False
     for repair in repairs:
-        if repair.overrides or not matches:
-            result = repair.run(scope, document)
-            if result.nodes or result.doubt:
-                return result
-    return None
+        if (matches and not repair.overrides) or not repair.is_for(document):
+            continue
+        if matches and (outlines := repair.outlines(scope, document)):
+            if outlines.issubset(repair.right_places):
+                continue
+            is_wrong = is_wrong or not outlines.isdisjoint(repair.wrong_places)
+        result = repair.run(scope, document)
+        if result.nodes or result.doubt:
+            return result
+    return Answer([]) if is_wrong else None
 
 
 def with_repair(repairs: Repairs, repair: Repair) -> Repairs:

@@ -31,12 +31,16 @@ def _number(text: str, unit: str, point: str, divisor: str, example: str) -> str
     if point not in decimal_marks(text) and not example.endswith("000"):
         return ""  # "1.299 €" has three decimals only for a recipe that was proved on such
     amount = parse_amount(numbers[0], point)
+    if amount is not None and divisor != "1" and amount % 1:  # minor units are whole, so the site has gone back
+        return ""
     return "" if amount is None else format_amount(amount / int(divisor), example)
 
 
 def _between(text: str, opening: str, closing: str) -> str:
     if opening:
         text = text.partition(opening)[2]
+    if any(map(str.isalnum, closing)) and closing not in text:  # the text is of another sort
+        return ""
     return text.partition(closing)[0] if closing else text
 
 

@@ -103,7 +103,7 @@ class Visit:
             return self.given[place.chain]
         repairs = self.repairs.get(place.chain)
         result = repairs and answer(repairs, found, place.scope, self.document)
-        return result.nodes if result else None
+        return result.nodes if result and result.nodes else None  # what is wrong is blanked in the item instead
 
     def leads_to_a_repair(self, place: Place) -> bool:
         """Whether a query chained to this empty one would get an answer."""
@@ -129,8 +129,9 @@ class Visit:
             asked.anchors = all(is_element(node) and node.tag in ("a", "link") for node in nodes)
 
     def note_read(self, chain: Chain, *reads: Read) -> None:
-        if self.recording and chain in self.asked:
-            self.asked[chain].reads.update(reads)
+        if self.recording and (asked := self.asked.get(chain)):
+            is_by_the_loader = asked.caller.takes_the_first and reads == (Read.ALL,)
+            asked.reads.update([Read.FIRST_FILLED] if is_by_the_loader else reads)
 
 
 def make_step(language: str, query: str, per_row: bool, like: Selector, arguments: dict[str, Any]) -> Step:

@@ -22,7 +22,6 @@ _TELLING_TAGS = {"h1": 2.0, "title": 3.5, "main": 4.0, "article": 4.0, "time": 4
 class Name(NamedTuple):
     css: str
     cost: float
-    hinted: bool = False
 
 
 def css_string(text: str) -> str:
@@ -47,7 +46,7 @@ def names_for(element: Element, hints: frozenset[str]) -> list[Name]:
     names = [Name(tag, _TELLING_TAGS.get(tag, BARE_TAG))]
     for css, cost, text in _marks(element):
         hinted = cost < 9 and bool(words_in(text) & hints)
-        names.append(Name(tag + css, cost - HINT_BONUS * hinted, hinted))
+        names.append(Name(tag + css, cost - HINT_BONUS * hinted))
     return sorted(names, key=lambda name: name.cost)
 
 

@@ -35,11 +35,11 @@ def paths_for(source: str, path: Path, hints: frozenset[str], many: bool) -> Ite
     lead = ["[]"] if path and isinstance(path[0], int) else []
     if source or any(isinstance(key, int) for key in path):
         start = lead or ([] if source else ["[@]"])
-        yield Selector("jmespath", ".".join(start + [f"{_key(key)}[]" for key in keys]), cost, named)
+        yield Selector("jmespath", ".".join(start + [f"{_key(key)}[]" for key in keys]), cost)
     positions = sum(isinstance(key, int) for key in path[1 if lead else 2 if source else 0 :])
     if not many or not positions:
         exact = "".join(f"[{key}]" if isinstance(key, int) else f".{_key(key)}" for key in path)
-        yield Selector("jmespath", exact.removeprefix(".") or "@", cost + 0.1 + 2.5 * positions, named)
+        yield Selector("jmespath", exact.removeprefix(".") or "@", cost + 0.1 + 2.5 * positions)
 
 
 def _key(key: str) -> str:

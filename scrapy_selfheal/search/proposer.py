@@ -9,12 +9,12 @@ from functools import cache
 from itertools import chain, islice
 
 from ..evidence.agreement import LONG
-from ..evidence.context import ancestors_within
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.embedded import LINKED_DATA
 from ..queries.former import is_struck
 from ..queries.page import Element, text_of
+from ..queries.places import ancestors_within
 from ..queries.recipe import Recipe
 from ..queries.transforms import Transform
 from ..queries.values import fold
@@ -72,12 +72,15 @@ def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
             source = ""
         part = _part_of_the_page(sighting, example, many)
         read = "node" if task.query.elements or _is_a_json_value(sighting, task) else sighting.read
+        transforms = sighting.transforms
+        if source == LINKED_DATA and not transforms and read != "node" and task.baseline.kind is None:
+            transforms = (("plain",),)  # another page's text may have entities, though this one's has none
         for_first = _cost_of_first(task, source)
-        for language, text, cost, named in selectors:
-            parts = (language, text, read, source, sighting.transforms)
-            yield Proposal(Recipe(*parts, False, task.past.struck), cost + extra, named, part)
+        for language, text, cost in selectors:
+            parts = (language, text, read, source, transforms)
+            yield Proposal(Recipe(*parts, False, task.past.role.struck), cost + extra, part)
             if not many:
-                yield Proposal(Recipe(*parts, True, task.past.struck), cost + extra + for_first, named, part)
+                yield Proposal(Recipe(*parts, True, task.past.role.struck), cost + extra + for_first, part)
 
 
 def _part_of_the_page(sighting: Sighting, example: Example, many: bool) -> str:
@@ -114,7 +117,7 @@ def _sight(value: str, task: Task, example: Example) -> list[Sighting]:
     if task.query.elements:
         wanted = ("@href",) if task.links else ("text", "@src", "@content", "@value", "@href")
         sightings = [s for s in sightings if not isinstance(s.place, Leaf) and s.read in wanted and not s.transforms]
-    return [s for s in sightings if isinstance(s.place, Leaf) or task.past.struck or not is_struck(s.place)]
+    return [s for s in sightings if isinstance(s.place, Leaf) or task.past.role.struck or not is_struck(s.place)]
 
 
 def _grouped(transform: Transform, mark: str) -> Transform:

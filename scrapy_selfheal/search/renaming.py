@@ -38,7 +38,7 @@ def renamed_selectors(element: Element, task: Task) -> Iterator[Selector]:
         return
     for extra, text in enumerate(dict.fromkeys([new, loosened])):
         if text != old:
-            yield Selector(steps[0].language, text, _COST + extra * 0.7, True)
+            yield Selector(steps[0].language, text, _COST + extra * 0.7)
 
 
 def _selecting(step: Step) -> str:

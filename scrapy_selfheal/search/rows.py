@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..evidence.agreement import bits
-from ..evidence.context import ancestors_within
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.page import Element
+from ..queries.places import ancestors_within
 from ..queries.recipe import Recipe
 from .paths import paths_for
 from .renaming import renamed_selectors
@@ -32,8 +32,8 @@ def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
         holders = _holders([[p for p in found if not isinstance(p, Leaf)] for found in places], example)
         for height, element in holders:
             own = selectors_for(element, example.scope, task, len(example.rows) > 1)
-            for language, text, cost, named in (*renamed_selectors(element, task), *own):
-                yield Proposal(Recipe(language, text, "node"), cost + 0.1 * height, named)
+            for language, text, cost in (*renamed_selectors(element, task), *own):
+                yield Proposal(Recipe(language, text, "node"), cost + 0.1 * height)
         fruitful += any(places)
         if fruitful == 2:
             return
@@ -58,5 +58,5 @@ def _json_rows(leaf: Leaf, task: Task) -> Iterator[Proposal]:
     if not task.query.chain[-1].is_json:
         return
     for depth in range(1, len(leaf.path)):
-        for language, text, cost, named in paths_for(leaf.source, leaf.path[:depth], task.hints, many=True):
-            yield Proposal(Recipe(language, text, "node", leaf.source), cost - 0.3 * depth, named)
+        for language, text, cost in paths_for(leaf.source, leaf.path[:depth], task.hints, many=True):
+            yield Proposal(Recipe(language, text, "node", leaf.source), cost - 0.3 * depth)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..evidence.context import Label, ancestors_within, label_of, words_in
+from ..evidence.context import Label, label_of, words_in
 from ..evidence.task import Task
 from ..queries.page import Element, Node, text_of
+from ..queries.places import ancestors_within
 from ..queries.values import fold
 from .names import BARE_TAG, HINT_BONUS, Name, css_string, names_for, tag_of, xpath_string
 
@@ -23,27 +24,26 @@ class Selector(NamedTuple):
     language: str
     text: str
     cost: float
-    named: bool
 
 
 def selectors_for(element: Element, scope: Node, task: Task, many: bool) -> Iterator[Selector]:
     """With `many`, they are meant to reach the element's fellows in a list too."""
     if element is scope:
-        yield Selector("xpath", ".", 2, False)
+        yield Selector("xpath", ".", 2)
         return
     own = names_for(element, task.hints)[:4]
     bare = Name(tag_of(element), BARE_TAG)
     if label := None if many else _OWN_LABEL.match(text_of(element)):
-        own.append(Name(f"{bare.css}:contains({css_string(label[0])})", 2.5, True))
+        own.append(Name(f"{bare.css}:contains({css_string(label[0])})", 2.5))
         starts = f".//{bare.css}[starts-with(normalize-space(), {xpath_string(label[0])})]"
-        yield Selector("xpath", starts, 2.5, True)
-    yield from (Selector("css", name.css, name.cost, name.hinted) for name in own)
+        yield Selector("xpath", starts, 2.5)
+    yield from (Selector("css", name.css, name.cost) for name in own)
     if bare.css not in [name.css for name in own]:
-        yield Selector("css", bare.css, bare.cost, False)
+        yield Selector("css", bare.css, bare.cost)
     yield from _anchored(element, scope, task, [name for name in own if name.css != bare.css], many)
     yield from _labelled(element, scope, task, many)
     if not many and scope.getparent() is not None:
-        yield Selector("xpath", "." + _path_down(scope, element, positions=True), 5.5 + _POSITION, False)
+        yield Selector("xpath", "." + _path_down(scope, element, positions=True), 5.5 + _POSITION)
 
 
 def _anchored(element: Element, scope: Node, task: Task, own: list[Name], many: bool) -> Iterator[Selector]:
@@ -55,20 +55,20 @@ def _anchored(element: Element, scope: Node, task: Task, own: list[Name], many: 
             far = 0.1 * distance
             for name in own[:2] + [name for name in own[2:] if ":contains" in name.css]:
                 cost = (max(anchor.cost, name.cost) * 2 + min(anchor.cost, name.cost)) / 3 + 1 + far
-                yield Selector("css", f"{anchor.css} {name.css}", cost, anchor.hinted or name.hinted)
+                yield Selector("css", f"{anchor.css} {name.css}", cost)
                 if distance == 0:
-                    yield Selector("css", f"{anchor.css} > {name.css}", cost + 0.2, anchor.hinted or name.hinted)
-            yield Selector("css", f"{anchor.css} {tag}", anchor.cost + 1.2 + 2 * far, anchor.hinted)
+                    yield Selector("css", f"{anchor.css} > {name.css}", cost + 0.2)
+            yield Selector("css", f"{anchor.css} {tag}", anchor.cost + 1.2 + 2 * far)
             if distance <= 3:
-                yield Selector("css", f"{anchor.css} > {path}", anchor.cost + 1.4 + 3 * far, anchor.hinted)
+                yield Selector("css", f"{anchor.css} > {path}", anchor.cost + 1.4 + 3 * far)
             if 1 <= distance <= 4 and many:
                 inner = f"{tag_of(between[-1])} > {tag}"
-                yield Selector("css", f"{anchor.css} {inner}", anchor.cost + 1.6 + 2 * far, anchor.hinted)
+                yield Selector("css", f"{anchor.css} {inner}", anchor.cost + 1.6 + 2 * far)
             if distance <= 4 and not many and anchor is anchors[0]:
                 steps = [_nth(step) for step in (*between, element)]
                 if count := sum(":" in step for step in steps):
                     cost = anchor.cost + 1.4 + _POSITION + count + 3 * far
-                    yield Selector("css", " > ".join([anchor.css, *steps]), cost, False)
+                    yield Selector("css", " > ".join([anchor.css, *steps]), cost)
         between.insert(0, ancestor)
 
 
@@ -93,7 +93,7 @@ def _labelled(element: Element, scope: Node, task: Task, many: bool) -> Iterator
     if not many and element.tag == "a" and 0 < len(text := text_of(element)) <= 20 and task.query.use != "first":
         is_known = any(text in example.known for example in task.examples)
         if not is_known and not any(map(str.isdigit, text)):  # a link that its caption names, as in a pager
-            yield Selector("xpath", f".//a[normalize-space()={xpath_string(text)}]", 3.2, True)
+            yield Selector("xpath", f".//a[normalize-space()={xpath_string(text)}]", 3.2)
     label = label_of(element, scope, levels=4)
     cost = _label_cost(label, task) if label else None
     if label is None or cost is None:
@@ -105,11 +105,11 @@ def _labelled(element: Element, scope: Node, task: Task, many: bool) -> Iterator
         start = f".//{tag_of(label.element)}[normalize-space()={text}]"
     step = f"{start}/following-sibling::{tag_of(target)}"
     below = _path_down(target, element, positions=False)
-    yield Selector("xpath", f"{step}[1]{below}", cost + 0.2 * below.count("/"), cost < 3)
+    yield Selector("xpath", f"{step}[1]{below}", cost + 0.2 * below.count("/"))
     if many and not below:
-        yield Selector("xpath", step, cost + 0.5, cost < 3)
+        yield Selector("xpath", step, cost + 0.5)
     if not many and (exact := _path_down(target, element, positions=True)) != below:
-        yield Selector("xpath", f"{step}[1]{exact}", cost + _POSITION, cost < 3)
+        yield Selector("xpath", f"{step}[1]{exact}", cost + _POSITION)
 
 
 def _label_cost(label: Label, task: Task) -> float | None:

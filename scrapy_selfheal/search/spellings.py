@@ -82,13 +82,13 @@ def _guesses(text: str, value: str) -> Iterator[Steps]:
         yield from ((*cut, wrap) for cut in _cuts(text, labelled[2]))
     yield from _numbers(text, value)
     if ours := readings(value):
-        # Forms that differ only in padding read alike, so the first of them stands for the rest.
-        theirs = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in readings(text)}.values()
-        own = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in ours[::-1]}.values()
+        # An unpadded form reads padded dates too, so it stands for both; but each form writes in its own way.
+        padded_first = sorted(readings(text), key=lambda reading: -len(reading[0]))
+        theirs = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in padded_first}
         yield from (
             (("date", old, new),)
-            for old, day in theirs
-            for new, same in own
+            for old, day in sorted(theirs.values(), key=lambda reading: FORMS.index(reading[0]))
+            for new, same in ours
             if day == same and write_date(day, new) == value
         )
 
@@ -99,7 +99,8 @@ def _cuts(text: str, value: str) -> Iterator[Steps]:
         return
     if kind_of(value) == "number" and NUMBER.findall(value) and NUMBER.findall(value)[0] not in NUMBER.findall(text):
         return
-    openings = dict.fromkeys([before.lstrip(), *re.findall(r"\S+\s*$", before)] if before else [""])
+    endings = re.findall(r"\S+\s*$", before) + re.findall(r"[^\w\s]+\s*$", before)
+    openings = dict.fromkeys([before.lstrip(), *endings] if before else [""])
     divider = _LEADING_DIVIDER.match(after)
     closings = dict.fromkeys([after] + ([divider[0]] if divider else re.findall(r"^\s*\S+", after)))
     for opening in openings:

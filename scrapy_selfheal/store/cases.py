@@ -19,6 +19,7 @@ from . import rows
 
 _HELD_KEPT = 8
 _HEALTHY_KEPT = 3
+_ITEMS_KEPT = 3  # of a known page, to show the types of their fields
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Case:
             "healthy": [page(document.page) for document in snapshot.healthy[-_HEALTHY_KEPT:]],
             "misses": list(snapshot.misses.items()),
             "unexplained": self.unexplained,
+            "items": [pair.known.items[:_ITEMS_KEPT] for pair in snapshot.pairs],
             "is_partial": self.is_partial,
             "supplied": [pair.known.is_supplied for pair in snapshot.pairs],
             "healed": [asdict(repair) for repair in self.healed],
@@ -64,7 +66,8 @@ class Case:
             Pair(KnownPage.of(Address(old["url"]), Page(**old), rows.by_chain(values), 0), Document(Page(**now)))
             for old, values, now in data["pairs"]
         ]
-        pairs = [Pair(replace(p.known, pinned=own), p.document) for p, own in zip(pairs, data["supplied"], strict=True)]
+        about = zip(pairs, data["supplied"], data.get("items") or [[]] * len(pairs), strict=True)
+        pairs = [Pair(replace(p.known, pinned=pinned, items=items), p.document) for p, pinned, items in about]
         signs = {chain: Sign(sign) for chain, sign in rows.by_chain(data["signs"]).items()}
         held, healthy = ([Document(Page(**page)) for page in data[name]] for name in ("held", "healthy"))
         misses = rows.by_chain(data["misses"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, delete, insert, select, update
 
@@ -30,8 +30,12 @@ def put(db: Connection, spider: str, callback: str, site: str, page: KnownPage) 
     key = {"spider": spider, "callback": callback, "site": site}
     if db.execute(select(watches_table.c.spider).filter_by(**key)).first() is None:
         watches.save(db, spider, [Watch(callback, site)])
-    drop(db, [e.id for e in load(db, spider) if e.callback == callback and e.page.address == page.address])
+    drop(db, [e.id for e in load(db, spider) if e.callback == callback and _is_of(e.page, page)])
     db.execute(insert(known_pages).values(key | rows.page_row(page)))
+
+
+def _is_of(stored: KnownPage, page: KnownPage) -> bool:
+    return replace(stored.address, variant=page.address.variant and stored.address.variant) == page.address
 
 
 def pin(db: Connection, ids: list[int], pinned: bool) -> None:

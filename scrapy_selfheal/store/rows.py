@@ -46,6 +46,7 @@ def watch_data(watch: Watch) -> dict[str, Any]:
     return {
         "queries": [query_data(query, watch.baselines[chain]) for chain, query in watch.queries.items()],
         "class_names": sorted(watch.markup.names),
+        "checked_classes": sorted(watch.checked_classes),
         "fills": {name: [fill.items, fill.filled] for name, fill in watch.fills.all.items()},
     }
 
@@ -55,15 +56,22 @@ def to_watch(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Watch:
     queries, baselines = to_queries(data["queries"])
     known = KnownPages([to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
-    return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(to_entry, repairs)])
+    in_force, checked = [*map(to_entry, repairs)], set(data.get("checked_classes", ()))
+    return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, in_force, checked)
 
 
 def address_data(address: Address) -> dict[str, Any]:
-    return {"url": address.url, "method": address.method, "content_type": address.content_type}
+    return {
+        "url": address.url,
+        "method": address.method,
+        "content_type": address.content_type,
+        "variant": address.variant,
+    }
 
 
 def to_address(row: Row) -> Address:
-    return Address(row["data"]["url"], row["data"]["method"], row["request_body"], row["data"]["content_type"])
+    data = row["data"]
+    return Address(data["url"], data["method"], row["request_body"], data["content_type"], data.get("variant", ""))
 
 
 def page_row(page: KnownPage) -> dict[str, Any]:
@@ -96,10 +104,11 @@ def repair_row(entry: InForce) -> dict[str, Any]:
 
 
 def to_entry(row: Row) -> InForce:
-    data = row["data"] | {"repair": to_repair(row["data"]["repair"])}
+    data = {"gate": 1} | row["data"] | {"repair": to_repair(row["data"]["repair"])}
     return InForce(row["id"], approved=row["approved"], status=row["status"], stored_status=row["status"], **data)
 
 
 def to_repair(data: dict[str, Any]) -> Repair:
     recipe, *rivals = map(Recipe.from_data, (data["recipe"], *data["rivals"]))
+    data = {name: tuple(value) if isinstance(value, list) else value for name, value in data.items()}
     return replace(Repair(**data), chain=to_chain(data["chain"]), recipe=recipe, rivals=tuple(rivals))

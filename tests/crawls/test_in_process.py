@@ -75,7 +75,7 @@ async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen(
         name = "downloads"
 
         async def start(self):
-            note_scheduled(self.crawler, scheduled)
+            note_scheduled(self.crawler, scheduled.add)
             self.crawler.signals.connect(self.receive, signals.response_received)
             yield Request("data:,scheduled")
 

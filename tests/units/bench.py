@@ -1,5 +1,7 @@
 """Heals pages in memory, with no crawler: the pure layers as a crawl drives them."""
 
+from dataclasses import replace
+
 from parsel import Selector
 
 from scrapy_selfheal.detect.watch import Watch
@@ -31,7 +33,8 @@ def learn(extract, pages):
             page = document(text, number)
             reading = watch.absorb(visit.asked, page, result if isinstance(result, list) else [result])
         watch.learn(reading)
-        watch.known.offer(KnownPage.of(Address(page.page.url), page.page, reading.values, number))
+        known = KnownPage.of(Address(page.page.url), page.page, reading.values, number)
+        watch.known.offer(replace(known, items=result if isinstance(result, list) else [result]))
     return watch
 
 
@@ -41,7 +44,7 @@ def snapshot_of(extract, before, after):
     documents = [document(text, number) for number, text in enumerate(after)]
     pairs = [Pair(known, page) for page in documents if (known := watch.known.get(Address(page.page.url)))]
     signs = {chain: sign for page in documents for chain, sign in watch.suspect(page, watch.read(page)).items()}
-    return Snapshot(watch.checked, watch.baselines, {}, signs, pairs, documents[len(before) :])
+    return Snapshot(watch.checked, watch.baselines, {}, signs, pairs, documents[len(before) :], known=[*watch.known])
 
 
 def repairs_of(findings):

@@ -1,0 +1,96 @@
+"""The blanker keeps values that are known to be wrong, or that rest on a broken query, out of the items."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import MutableMapping
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from ..detect import blanking
+from ..detect.blanking import Blank
+from ..detect.diagnosis import Diagnosis
+from ..detect.watch import Watch
+from ..healing.outcome import Finding
+from ..healing.report import FieldReport, where
+from ..queries.query import Chain, Query
+from .incident import Concern
+from .incidents import Incidents
+from .inspection import Inspection
+from .memory import Memory
+
+logger = logging.getLogger("scrapy_selfheal")
+
+_MOST_REMEMBERED = 100_000  # requests that wait in the scheduler
+
+
+class Blanker:
+    def __init__(self, crawler: Crawler, memory: Memory, incidents: Incidents) -> None:
+        self._stats = crawler.stats
+        self._memory = memory
+        self._incidents = incidents
+        self._by_a_repair: dict[str, list[Blank]] = {}  # addresses, each with the blanks of the page that linked to it
+        self._told: set[tuple[Watch, Chain]] = set()
+
+    def prepare(self, page: Inspection, request: Request) -> None:
+        """Decides what is blanked in the page's items, and whether its repairs answer."""
+        watch, reading, waiting = page.watch, page.reading, self._by_a_repair
+        inherited = waiting.pop(request.meta.get("redirect_urls", (request.url,))[0], None) if waiting else None
+        came_by_a_repair = inherited is not None
+        if page.is_a_challenge:
+            page.uses_repairs = False
+        elif reading.repaired or watch.given_up or came_by_a_repair:
+            fields = self._memory.item_fields
+            page.blanks = blanking.of_wrong_values(watch, page.document, reading, fields) + (inherited or [])
+            if reading.repaired or came_by_a_repair:
+                found = blanking.of_broken_queries(watch, page.document, reading, fields, came_by_a_repair)
+                if isinstance(found, Query):
+                    self._leave_unrepaired(page, found)
+                else:
+                    page.blanks += found
+                    page.leads_on_by_a_repair = came_by_a_repair or any(map(watch.makes_requests, reading.repaired))
+
+    def _leave_unrepaired(self, page: Inspection, broken: Query) -> None:
+        page.uses_repairs = page.teaches = False
+        self._stats.inc_value("selfheal/pages_left_unrepaired")
+        if self._is_news(page.watch, broken):
+            logger.warning(
+                "No repair of %s answers on pages where the query for %s (%s) finds nothing, "
+                "since what the spider makes of that can't be told from a value.",
+                *(page.watch.callback, broken.name, where(broken, page.watch.queries)),
+            )
+
+    def note_request(self, page: Inspection, request: Request) -> None:
+        if page.leads_on_by_a_repair and len(self._by_a_repair) < _MOST_REMEMBERED:
+            # An item begun here may be finished by the next callback.
+            self._by_a_repair[request.url] = [b for b in page.blanks if b.query.chain in page.watch.queries]
+
+    def apply(self, page: Inspection, item: MutableMapping[str, Any]) -> bool:
+        """Blanks the item's fields, and returns whether it can be delivered."""
+        for blank in page.blanks:
+            if names := blank.fields_of(item):
+                self._tell_of_a_dead_query(page, blank, names)
+            for name in names:
+                try:
+                    item[name] = [] if isinstance(item[name], list) else None
+                except (AttributeError, TypeError, ValueError):  # a frozen or strictly typed item
+                    return bool(blank.wrong)  # which would be there without us
+                self._stats.inc_value("selfheal/values_blanked")
+        return True
+
+    def _tell_of_a_dead_query(self, page: Inspection, blank: Blank, names: list[str]) -> None:
+        """Any other cause of a blank has been escalated already."""
+        if (watch := blank.dead_in) and self._is_news(watch, blank.query):
+            evidence = (
+                f"it has found nothing since the redesign, so {', '.join(names)} is left blank in unproved markup"
+            )
+            report = FieldReport.of(Finding(blank.query, Diagnosis.UNKNOWN, evidence=evidence), watch.queries)
+            self._incidents.raise_concern(watch, None, Concern(reports=[report], urls=[page.address.url]))
+            self._incidents.start()
+
+    def _is_news(self, watch: Watch, query: Query) -> bool:
+        is_news = (watch, query.chain) not in self._told
+        self._told.add((watch, query.chain))
+        return is_news

@@ -1,0 +1,94 @@
+"""Tells a change of a page's template from a change of its content, by comparing one request then and now."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from ..queries.page import Document, Element, is_element
+from ..queries.places import marks_of, markup_of
+from ..queries.values import fold
+from .index import Index, leaves_of
+
+T = TypeVar("T")
+
+_RESTYLED = 3  # sorts of text in new markup; selling out or a sale restyles one or two
+_REPLACED = 10  # sorts of text that must go, where too few texts stay to compare
+_WRAPPERS = 3  # between a text and the element whose marks stand for it
+
+
+class Style(NamedTuple):
+    """A style is the tag that a text is drawn in, and the nearest marks."""
+
+    tag: str
+    marks: frozenset[str]
+
+    def is_like(self, other: Style) -> bool:
+        return self.tag == other.tag and (self.marks == other.marks or not self.marks.isdisjoint(other.marks))
+
+
+def is_redesigned(old: Document, new: Document) -> bool:
+    """Returns whether the markup has changed around content that stayed, which no change of content explains."""
+    if (key := ("redesigned", old)) not in new.cache:
+        then, now = _styled_texts(old), _styled_texts(new)
+        old_styles, new_styles = {style for _, style in then}, {style for _, style in now}
+        before, after = _unique(then), _unique(now)
+        restyled: set[Hashable] = {
+            style.marks if style.tag == after[text].tag else style
+            for text, style in before.items()
+            if text in after and after[text] not in old_styles and not style.is_like(after[text])
+        }
+        gone = len(old_styles - new_styles)
+        new.cache[key] = len(restyled) >= _RESTYLED or (gone >= _REPLACED and gone * 2 > len(old_styles))
+    redesigned: bool = new.cache[key]
+    return redesigned
+
+
+def _styled_texts(document: Document) -> list[tuple[str, Style]]:
+    if not is_element(document.root):
+        keys = ((text, [key for key in path if isinstance(key, str)]) for path, text in leaves_of(document.root))
+        return [(text, Style("", frozenset(path[-1:]))) for text, path in keys]
+    return [(fold(text), _style_of(owner)) for text, owner in Index.of(document, document.root).texts]
+
+
+def _style_of(element: Element) -> Style:
+    line = (element, *islice(element.iterancestors(), _WRAPPERS))
+    return Style(element.tag, next(filter(None, map(marks_of, line)), frozenset()))
+
+
+def _unique(texts: list[tuple[str, T]]) -> dict[str, T]:
+    counts = Counter(text for text, _ in texts)
+    return {text: style for text, style in texts if text and counts[text] == 1}
+
+
+def is_familiar(place: Element, pages: Iterable[Document]) -> bool:
+    """Returns whether the pages have, between them, each step of the markup that leads to the place."""
+    steps = set(map(_step_to, (place, *place.iterancestors())))
+    for page in pages:
+        if "steps" not in page.cache:
+            page.cache["steps"] = set(map(_step_to, page.root.iter("*"))) if is_element(page.root) else set()
+        if not (steps := steps - page.cache["steps"]):
+            return True
+    return False
+
+
+def _step_to(element: Element) -> Hashable:
+    parent = element.getparent()
+    has_text = not len(element) and bool(element.text)
+    return _opening_tag(parent) if parent is not None else None, _opening_tag(element), has_text
+
+
+def _opening_tag(element: Element) -> Hashable:
+    return markup_of(element), frozenset(element.keys())
+
+
+def is_of_a_kind(element: Element, fellows: list[Element]) -> bool:
+    """Returns whether the element and its parent are drawn as the fellows' were, perhaps with further marks."""
+
+    def fits(one: Element | None, others: list[Element | None]) -> bool:
+        same = [other for other in others if other is not None and one is not None and other.tag == one.tag]
+        return one is None or (bool(same) and frozenset.intersection(*map(marks_of, same)) <= marks_of(one))
+
+    return fits(element, fellows) and fits(element.getparent(), [fellow.getparent() for fellow in fellows])
