@@ -35,7 +35,7 @@ def _without(members, index):
 def _smaller(case):
     nights = case.nights
     for index in range(len(nights) - 1):
-        if nights[index == 0].is_original or index:  # the spider has to have worked once
+        if index or nights[1].is_original:  # the spider has to have worked once
             yield replace(case, nights=_without(nights, index))
     if len(case.fields) > 1:
         for index in range(len(case.fields)):
