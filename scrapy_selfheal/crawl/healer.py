@@ -150,9 +150,7 @@ class Healer:
     def screen_item(self, page: Inspection, item: Any) -> bool:
         """Takes in an item of the page, and returns whether it is to be delivered."""
         fields = item if type(item) is dict else ItemAdapter(item)
-        if (page.is_a_challenge and page.watch.fills.is_hollow(fields)) or (
-            page.blanks and not self._blanker.apply(page, fields)
-        ):
+        if (page.is_a_challenge and page.is_hollow(fields)) or (page.blanks and not self._blanker.apply(page, fields)):
             self._crawler.stats.inc_value("selfheal/items_withheld")
             return False
         required = self.options.required_fields and required_of(item, self.options.required_fields)

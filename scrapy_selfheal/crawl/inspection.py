@@ -16,6 +16,7 @@ from ..detect.blanking import Blank
 from ..detect.implied import implied_queries
 from ..detect.walls import Wall
 from ..detect.watch import Signs, Watch
+from ..evidence.index import leaves_of
 from ..evidence.known import MOST_ITEMS, Address, KnownPage, pattern_of
 from ..healing.secrets import Secrets
 from ..queries.keys import KeysRead, keys_read_by
@@ -140,6 +141,14 @@ class Inspection:
         if self._text == self.document.page.text:
             return response
         return response.replace(body=self._text.encode(getattr(response, "encoding", "utf-8"), "xmlcharrefreplace"))
+
+    def is_hollow(self, item: Mapping[str, Any]) -> bool:
+        """Returns whether an item lacks its usual fields, and has none that an earlier page gave it alone."""
+        handed = {text for _, text in leaves_of(self.trip.context)} - {self.address.url}
+        known = [item for page in self.watch.known for item in page.items]
+        passed_on = (name for name, value in item.items() if any(text in handed for _, text in leaves_of(value)))
+        is_begun = any(other.get(name) != item[name] for name in passed_on for other in known)
+        return not is_begun and self.watch.fills.is_hollow(item)
 
     def note_item(self, item: Mapping[str, Any]) -> None:
         self.has_items = True

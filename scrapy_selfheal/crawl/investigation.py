@@ -225,8 +225,9 @@ class Investigation:
             for pair in gathering.pairs:
                 watch.markup.learn(pair.document)
         examples = [example for finding in findings if finding.task for example in finding.task.broken]
-        if redesigned := {example.document for example in examples if example.is_redesigned}:
-            watch.note_a_redesign([*redesigned])
+        pages = {(example.before.document, example.document) for example in examples if example.before}
+        if pages and (healed or any(example.is_redesigned for example in examples)):
+            watch.note_a_heal([*pages])
         for page in judged:
             page.incidents += 1
             if not healed or page.incidents >= _MOST_ROUNDS:

@@ -23,21 +23,31 @@ class Blank(NamedTuple):
     """A blank names the fields that one query feeds, and what the query gave rightly and wrongly on the page."""
 
     query: Query
-    fields: Collection[str]
+    fields: Mapping[str, Cells]  # each with what other queries that feed it gave
     right: Cells
     wrong: Cells
-    dead_in: Watch | None = None  # where the query is not known to be broken, but has not matched since a redesign
+    dead_in: Watch | None = None  # where the query is not known to be broken, but has not matched since a heal
 
     def fields_of(self, item: Mapping[str, Any]) -> list[str]:
+        def rests_on(name: str, cells: Cells) -> bool:
+            return any(comes_from(item[name], cell) for cell in cells)
+
         filled = [name for name in self.fields if not is_blank(item.get(name))]
+        if self.wrong:  # without us the item would be there, so only what is plainly made of a wrong value goes
+            return [n for n in filled if rests_on(n, self.wrong) and not rests_on(n, self.right + self.fields[n])]
+        return [] if any(rests_on(name, self.right) for name in filled) else filled
 
-        def rests_on(cells: Cells) -> bool:
-            return any(comes_from(item[name], cell) for name in filled for cell in cells)
 
-        if not self.right:
-            return filled
-        # Only some rows are affected, and an item's own values tell which row it is of.
-        return filled if (rests_on(self.wrong) if self.wrong else not rests_on(self.right)) else []
+def _filled(cells: Cells) -> Cells:
+    return [[value for value in cell if value] for cell in cells if any(cell)]
+
+
+def _feeders(watch: Watch, name: str, fields: Collection[str], but: Query) -> list[Query]:
+    return [
+        query
+        for query in watch.checked
+        if query is not but and not query.is_rows and name in (fields_fed_by(query, fields) or ())
+    ]
 
 
 def of_wrong_values(watch: Watch, document: Document, reading: Reading, fields: Collection[str]) -> list[Blank]:
@@ -56,9 +66,16 @@ def of_wrong_values(watch: Watch, document: Document, reading: Reading, fields: 
             wrong += [cell for (row, _), cell in rows if outlines & outlines_of(reader.places(query, row), row)]
         elif outlines is not None:
             wrong += [cell for cell in cells if sign_of_a_hit(query, watch.baselines[chain], [cell])]
-        if wrong := [[value for value in cell if value] for cell in wrong if any(cell)]:
-            right = [values for cell in cells if (values := [value for value in cell if value]) not in wrong]
-            blanks.append(Blank(query, fields_fed_by(query, fields) or query.fields, right, wrong))
+        if wrong := _filled(wrong):
+            fed = {
+                name: [
+                    cell
+                    for other in _feeders(watch, name, fields, query)
+                    for cell in _filled(reading.values[other.chain])
+                ]
+                for name in fields_fed_by(query, fields) or ()
+            }
+            blanks.append(Blank(query, fed, [cell for cell in _filled(cells) if cell not in wrong], wrong))
     return blanks
 
 
@@ -74,17 +91,18 @@ def of_broken_queries(
     for query in watch.checked:
         chain, cells = query.chain, reading.values.get(query.chain, [])
         is_broken = chain in watch.given_up or chain in watch.undecided or chain in reading.doubts
-        if all(map(any, cells)) or query.is_rows or not (is_broken or (is_ours and watch.may_be_dead(chain, document))):
+        if all(map(any, cells)) or query.is_rows or not (is_broken or watch.may_be_dead(chain, document)):
             continue
-        fed, right = fields_fed_by(query, fields), [[v for v in cell if v] for cell in cells if any(cell)]
-        shared = {name for other in watch.checked if other is not query for name in other.fields}
-        if not is_broken:  # it may be a fallback that was never needed
-            fed = [name for name in fed or () if name not in shared]
-        if fed is None and came_by_a_repair:
+        fed = fields_fed_by(query, fields)
+        shared = {name for name in fields if _feeders(watch, name, fields, query)}
+        if not is_broken:
+            ours = {n for own in reading.repaired for n in fields_fed_by(watch.queries[own], fields) or ()}
+            fed = [name for name in fed or () if is_ours or name in ours]  # a repaired fallback would stand in for it
+        elif fed is None and came_by_a_repair:
             fed = [name for name in fields if name not in shared or name in query.fields]
-        if fed is None or not (is_ours or _loses_nothing(watch, query, fed, shared)):
+        elif fed is None or not (is_ours or _loses_nothing(watch, query, fed, shared)):
             return query
-        blanks.append(Blank(query, fed, right, [], None if is_broken else watch))
+        blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else watch))
     return blanks
 
 

@@ -10,6 +10,7 @@ from ..queries.blobs import BODY, find_blobs
 from ..queries.keys import KeysRead
 from ..queries.nodes import json_type, value_of
 from ..queries.origins import Caller
+from ..queries.places import names_in
 from ..queries.query import Chain, Read, Step
 from ..queries.visit import Asked
 from .learning import Item
@@ -31,8 +32,21 @@ def implied_queries(text: str, read: KeysRead, items: Sequence[Item]) -> dict[Ch
         if used or name == BODY:
             own: dict[Chain, Asked] = {}
             _walk((Step("json", name),), (), [blob.data], read, used, own)
-            asked |= own if len(own) > 1 else {}
+            asked |= own | _never_there(own, read, blob.data) if len(own) > 1 else {}
     return asked
+
+
+def _never_there(asked: dict[Chain, Asked], read: KeysRead, data: Any) -> dict[Chain, Asked]:
+    """Returns a query for each key that the source reads and the JSON lacks, as it may lack a sale's price today."""
+    holder = max(
+        (chain for chain, record in asked.items() if Read.ROWS in record.reads), key=len, default=min(asked, key=len)
+    )
+    per_row, present = Read.ROWS in asked[holder].reads, names_in(data)
+    return {
+        (*holder, Step("key", key, per_row)): Asked(Caller(origin, None, False), implied=True, json_types={"absent"})
+        for key, origin in read.keys.items()
+        if key not in present
+    }
 
 
 def _paths_into(data: Any, read: KeysRead, outputs: set[str], items: Sequence[Item]) -> set[Keys]:

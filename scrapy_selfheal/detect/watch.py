@@ -10,6 +10,7 @@ from ..evidence.baseline import MOST_LABELS, SAMPLE, Baseline
 from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known import Address, KnownPage, KnownPages, pattern_of
+from ..evidence.templates import proved_names
 from ..queries.page import Document
 from ..queries.places import class_names
 from ..queries.query import Chain, Query
@@ -55,7 +56,7 @@ class Watch:
     markup: FamiliarMarkup = field(default_factory=FamiliarMarkup)
     fills: Fills = field(default_factory=Fills)
     in_force: list[InForce] = field(default_factory=list)  # oldest first
-    checked_classes: set[str] = field(default_factory=set)  # of the pages that the latest redesign was healed on
+    checked_classes: set[str] = field(default_factory=set)  # that the latest heal showed to be the template's
 
     def __post_init__(self) -> None:
         self.runs: defaultdict[Chain, Run] = defaultdict(Run)
@@ -78,7 +79,6 @@ class Watch:
         self._steady: set[Chain] = set()  # a miss of these is suspect, so a sample of the other pages tells all
         self._unasked: Counter[Chain] = Counter()
         self._well_known = {chain for chain, baseline in self.baselines.items() if baseline.hits >= _PLAIN_PRICES}
-        self._usual_phrases: frozenset[str] | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -104,6 +104,7 @@ class Watch:
                 repairs[entry.repair.chain] = (entry.repair, *repairs.get(entry.repair.chain, ()))
         self.repairs = repairs
         self._steady.clear()
+        self._usual_phrases: frozenset[str] | None = None
 
     def _picks_by_position(self, query: Query) -> bool:
         baseline = self.baselines[query.chain]
@@ -260,24 +261,27 @@ class Watch:
         """Returns the wall that a page reads like, unless healthy pages have the same words, as a footer may."""
         if (wall := wall_of(document)) is Wall.CHALLENGE and len(self.known):
             if self._usual_phrases is None:
-                self._usual_phrases = challenge_phrases(Document(max(self.known, key=lambda page: page.seen).page))
+                self._usual_phrases = frozenset().union(*(challenge_phrases(Document(p.page)) for p in self.known))
             return None if challenge_phrases(document) <= self._usual_phrases else wall
         return wall
 
     def reads_like_a_challenge(self, document: Document) -> bool:
         return self.wall_of(document) is Wall.CHALLENGE
 
-    def note_a_redesign(self, pages: Sequence[Document]) -> None:
-        """Notes the queries that have yet to match in the new template, which these known pages are in."""
-        counts = Counter(name for page in pages for name in class_names(page))
-        self.checked_classes = {name for name, count in counts.items() if count * 2 > len(pages)}
-        matched = {chain for page in pages for chain in pattern_of(self.read(page).values)}
+    def note_a_heal(self, pages: Sequence[tuple[Document, Document]]) -> None:
+        """Notes the queries that have yet to match in the new template. `pages` are known ones, then and now."""
+        readers = [Reader(new, self.repairs) for _, new in pages]
+        rows = [
+            row for q in self.checked if q.is_rows for r in readers for _, found in r.found(q.chain) for row in found
+        ]
+        self.checked_classes = proved_names(pages, rows)
+        matched = {chain for reader in readers for chain in pattern_of(reader.read(self.checked).values)}
         for query in self.checked:
-            self.baselines[query.chain].predates_a_redesign = query.chain not in matched
+            self.baselines[query.chain].predates_a_repair = query.chain not in matched
 
     def may_be_dead(self, chain: Chain, document: Document) -> bool:
-        """Returns whether the query has not matched since a redesign, on a page with markup that no proof has seen."""
-        return self.baselines[chain].predates_a_redesign and not class_names(document) <= self.checked_classes
+        """Returns whether the query has not matched since a heal, on a page with markup that no proof has seen."""
+        return self.baselines[chain].predates_a_repair and not class_names(document) <= self.checked_classes
 
     def lets_a_wall_pass(self) -> bool:
         """Such a page is never learnt from, so this is what keeps each from being asked about."""
@@ -331,6 +335,8 @@ class Watch:
                     self.undecided.discard(chain)
                 baseline.learn(cells, unusual, SAMPLE if not unusual and chain in steady else 1)
                 self._matched.add(chain)
+                if reading.repaired:
+                    baseline.predates_a_repair = False
             elif baseline.hits == baseline.pages and chain not in self.undecided:
                 baseline.learn_misses(1)  # from now on it is optional
             else:

@@ -45,7 +45,7 @@ class Baseline:
     has_codes: bool = False  # such as "a97f3", so that its numbers are no amounts
     thousands: str = ""  # the mark that divides them, once seen
     takes_former_values: bool = False
-    predates_a_redesign: bool = False  # it has not matched since, so it may be broken and not just absent
+    predates_a_repair: bool = False  # it has not matched since, so it may be broken and not just absent
     labels: list[str] = field(default_factory=list)
 
     @property
@@ -79,7 +79,6 @@ class Baseline:
         """Takes in a page on which the query gave something. It may stand for several `pages`."""
         self.pages += pages
         self.hits += pages
-        self.predates_a_redesign = False
         if self.pages > _MEMORY:
             self.pages /= 2
             self.hits /= 2

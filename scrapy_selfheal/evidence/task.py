@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..queries.former import is_struck
+from ..queries.naming import has_a_generated_name
 from ..queries.nodes import values_of
 from ..queries.page import Document, Element, Node
 from ..queries.places import Role, in_a_card, role_of
@@ -19,7 +20,6 @@ from .baseline import Baseline
 from .context import Past, words_in
 from .expectations import Expectation
 from .index import Index
-from .naming import has_a_generated_name
 from .templates import is_of_a_kind, is_redesigned
 
 _SHORT = 3  # words, which is enough for a name or an amount with its unit
@@ -33,6 +33,7 @@ class Spot:
     document: Document
     scope: Node
     current: list[str]  # what the query gives there
+    nodes: list[Node] = field(default_factory=list, kw_only=True, repr=False)  # as the query gives them
     find_places: Callable[[], list[Element]] = field(default=list, kw_only=True, repr=False)
 
     @property
@@ -72,8 +73,12 @@ class Spot:
         """Returns whether the value is on the page, whole and not struck through."""
         if any(not is_struck(e) and (in_cards or not in_a_card(e, self.scope)) for e in self.holders(value)):
             return True
+        return self.hidden_copies(value) > 0
+
+    def hidden_copies(self, value: str) -> int:
+        """Returns how often the value stands in attributes and embedded data."""
         needle = fold(value)
-        return bool(self.index.attributes(needle, len(needle)) or self.index.leaves(needle, len(needle)))
+        return len(self.index.attributes(needle, len(needle))) + len(self.index.leaves(needle, len(needle)))
 
 
 @dataclass(frozen=True, eq=False)

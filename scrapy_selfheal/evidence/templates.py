@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from ..queries.page import Document, Element, is_element
-from ..queries.places import marks_of, markup_of
+from ..queries.page import Document, Element, Node, is_element
+from ..queries.places import class_names, letters, marks_of, markup_of, names_in, without_serial_numbers
 from ..queries.values import fold
 from .index import Index, leaves_of
 
@@ -61,6 +61,35 @@ def _style_of(element: Element) -> Style:
 def _unique(texts: list[tuple[str, T]]) -> dict[str, T]:
     counts = Counter(text for text, _ in texts)
     return {text: style for text, style in texts if text and counts[text] == 1}
+
+
+def proved_names(pages: Sequence[tuple[Document, Document]], rows: Sequence[Node]) -> set[str]:
+    """Returns the class names or keys that these pages, then and now, show to be the template's and no state's.
+
+    Such a name holds content that the old page had, on most of the pages and in most of the rows that it is in at all.
+    """
+    counts = Counter(name for old, new in pages for name in class_names(new) - _hold_only_news(old, new))
+    in_rows = Counter(name for row in rows for name in names_in(row))
+    usual = {name for name, count in counts.items() if count * 2 > len(pages)}
+    return {name for name in usual if not 0 < in_rows[name] * 2 <= len(rows)}.union(
+        *(class_names(old) for old, _ in pages)
+    )
+
+
+def _hold_only_news(old: Document, new: Document) -> set[str]:
+    def texts(document: Document) -> list[tuple[str, Iterable[str]]]:
+        if is_element(document.root):
+            owned = Index.of(document, document.root).texts
+            return [(letters(text), without_serial_numbers(owner.get("class", ""))) for text, owner in owned]
+        return [
+            (letters(text), [key for key in path if isinstance(key, str)][-1:])
+            for path, text in leaves_of(document.root)
+        ]
+
+    had, now = {"", *(text for text, _ in texts(old))}, texts(new)
+    return {n for text, own in now if text not in had for n in own} - {
+        n for text, own in now if text in had for n in own
+    }
 
 
 def is_familiar(place: Element, pages: Iterable[Document]) -> bool:

@@ -31,13 +31,16 @@ def is_a_copy(candidate: Candidate, example: Example) -> bool:
     place = places[0]
     is_read_as_before = recipe.read[0] != "@" or recipe.read[1:] in candidate.query.chain[-1].expression
     own = {e for old in before.places[:1] if is_read_as_before for e in (*old.iter(), *old.iterancestors())}
-    value, markup = recipe.extract([place], example.document), markup_of(place)
+    value, label = recipe.extract([place], example.document), role_of(place, example.scope).label
+
+    def is_drawn_alike(other: Element) -> bool:
+        is_hidden = recipe.read[0] == "@" and other.get(recipe.read[1:]) == place.get(recipe.read[1:])
+        return markup_of(other) == markup_of(place) or (is_hidden and example.is_redesigned)
+
+    others = (other for other in before.scope.iter(place.tag) if other not in own and is_drawn_alike(other))
     return recipe.read != "node" and any(
-        markup_of(other) == markup
-        and other not in own
-        and recipe.extract([other], before.document) == value
-        and role_of(other, before.scope) == role_of(place, example.scope)
-        for other in before.scope.iter(place.tag)
+        recipe.extract([other], before.document) == value and role_of(other, before.scope).label == label
+        for other in others
     )
 
 

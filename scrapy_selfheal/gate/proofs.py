@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ..evidence.agreement import RESPELLED, bits
 from ..evidence.context import label_of, names_of, words_in
-from ..evidence.naming import is_meaningful
 from ..evidence.rows import share_left_out
 from ..evidence.task import Example
+from ..queries.naming import is_meaningful
 from ..queries.places import ancestors_within, marks_of, role_of
 from ..queries.repair import alike
 from ..queries.values import kind_of
@@ -92,7 +92,16 @@ def an_old_copy(candidate: Candidate) -> Evidence | None:
     return Evidence(weights.SECOND_KIND, "healthy pages had it there too") if was_there else None
 
 
-SECOND_KINDS = (a_name, the_same_place, an_old_copy, the_same_tag, a_marked_list)
+def a_followed_link(candidate: Candidate) -> Evidence | None:
+    """The spider wants only the page that a link leads to, and this link leads to the same one."""
+    query, example = candidate.query, candidate.agreeing[0]
+    is_followed = query.links or (candidate.task.baseline.kind == "url" and not query.fields)
+    is_same = is_followed and not candidate.task.feeds_a_flag and candidate.score(example) == 1
+    is_a_link = all(place.tag in ("a", "link") for place in candidate.places(example))
+    return Evidence(weights.SECOND_KIND, "it is a link to the same page") if is_same and is_a_link else None
+
+
+SECOND_KINDS = (a_name, a_followed_link, the_same_place, an_old_copy, the_same_tag, a_marked_list)
 
 
 def shortcoming(candidate: Candidate) -> str:
@@ -126,7 +135,6 @@ def penalty(candidate: Candidate) -> float:
     scores, baseline = [*map(candidate.score, agreeing)], task.baseline
     cost = weights.INEXACT * (1 - sum(scores) / len(scores)) + weights.EDITED * (min(scores) < RESPELLED)
     cost += weights.MOVED * len(candidate.differing) / len(candidate.broken)
-    cost += weights.A_COPY * bool(baseline.kind == "number" and an_old_copy(candidate))
     odd = sum(not baseline.resembles(found[0]) for found in given if task.single or baseline.is_rigid)
     blank *= baseline.rate**2
     cost += weights.BLANK_WHEN_HELD * (blank + odd / 2 / max(1, len(held))) + (blank * len(held) > 0.9)

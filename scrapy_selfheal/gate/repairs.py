@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..evidence.naming import is_generated
 from ..evidence.task import Spot, Task
-from ..queries.places import caption_of, class_names, letters, marks_of
+from ..queries.naming import is_generated
+from ..queries.places import caption_of, class_names, letters, line_marks, nearest_marks
 from ..queries.recipe import Recipe
-from ..queries.repair import Repair, outlines_of
+from ..queries.repair import Repair, heading_letters, outlines_of
+from ..queries.values import spaces_in, tidy
 from . import weights
-from .candidate import Candidate, most
+from .candidate import Candidate
+from .sections import is_a_listing
 
 
 def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
@@ -24,6 +26,9 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         links=task.links,
         json_type=task.query.json_type,
         old_classes=_old_classes(candidate),
+        marks=(marks := _marks(candidate)),
+        headings=_headings(candidate) if is_a_listing(task) else None,
+        build_classes=_build_classes(candidate) if any(map(is_generated, marks)) else (),
     )
     if task.query.is_rows:
         return repair
@@ -38,7 +43,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         rivals=tuple(rivals),
         has_no_letters=is_a_number and bool(known) and not any(map(letters, (*known, *task.baseline.shapes))),
         caption=_caption(candidate) if task.single and task.is_short else None,
-        marks=_marks(candidate) if task.single else (),
+        spaces=_spaces(task) if task.baseline.kind == "number" or task.baseline.is_money else ("", ""),
         outside_cards=task.single and not task.past.role.in_a_card,
         right_places=tuple(sorted(right)[: weights.OLD_CLASSES]) if is_sharp else (),
         wrong_places=tuple(sorted(wrong_places(task))[: weights.OLD_CLASSES]) if task.overrides else (),
@@ -71,16 +76,41 @@ def _caption(candidate: Candidate) -> str | None:
 
 
 def _marks(candidate: Candidate) -> tuple[str, ...]:
-    """Returns the lasting marks of its place, without those that other pages show to come and go."""
-    proved = [marks_of(place) for example in candidate.agreeing for place in candidate.places(example)]
-    held = [marks_of(place) for spot in candidate.task.held for place in candidate.places(spot)]
-    lasting = [mark for mark in frozenset.intersection(*proved) if not is_generated(mark)] if proved else []
-    is_well_seen = len(proved) + len(held) >= weights.FEW_PAGES
-    return tuple(sorted(m for m in lasting if is_well_seen and not most(lambda marks, m=m: m not in marks, held)))  # type: ignore[misc]
+    """Returns the marks that its places share, without those that held pages show to vary with the content."""
+    task, is_listing = candidate.task, is_a_listing(candidate.task)
+    places = [place for example in candidate.agreeing for place in candidate.places(example)]
+    if not places or not (task.single or is_listing):
+        return ()
+    shared = frozenset.intersection(*map(line_marks if is_listing else nearest_marks, places))
+    held = {nearest_marks(place) for spot in task.held for place in candidate.places(spot)[:1]}
+    return tuple(sorted(mark for mark in shared if is_listing or sum(mark not in marks for marks in held) < 2))
+
+
+def _headings(candidate: Candidate) -> tuple[str, ...]:
+    ends = (p for e in candidate.agreeing for p in (*candidate.places(e)[:1], *candidate.places(e)[-1:]))
+    return tuple(sorted({"", *map(heading_letters, ends)}))
+
+
+def _build_classes(candidate: Candidate) -> tuple[str, ...]:
+    pages = [class_names(example.document) for example in candidate.agreeing]
+    generated = sorted(filter(is_generated, set.intersection(*pages)))
+    return _some(generated) if len(generated) > weights.FEW_PAGES else ()
+
+
+def _spaces(task: Task) -> tuple[str, str]:
+    """Returns the spaces of the old values, which the known values have lost and the spider's cleaning may need."""
+    texts = [(place.text or "", spot.current[0]) for spot in task.earlier if spot.current for place in spot.places[:1]]
+    found = [spaces_in(text) for text, value in texts if tidy(text) == value]
+    between, elsewhere = (set[str]().union(*(spaces[at] for spaces in found)) for at in (0, 1))
+    return between.pop() if len(between) == 1 else "", elsewhere.pop() if len(elsewhere) == 1 else ""
+
+
+def _some(names: list[str]) -> tuple[str, ...]:
+    return tuple(names[:: max(1, len(names) // weights.OLD_CLASSES)])
 
 
 def _old_classes(candidate: Candidate) -> tuple[str, ...]:
     examples = [example for example in candidate.sample if example.is_redesigned]
     then = [class_names(example.before.document) for example in examples if example.before]
     gone = set.intersection(*then).difference(*(class_names(example.document) for example in examples)) if then else ()
-    return tuple(sorted(gone)[:: max(1, len(gone) // weights.OLD_CLASSES)])
+    return _some(sorted(gone))

@@ -10,23 +10,25 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, combinations
 from typing import Literal, NamedTuple
 
 from ..evidence.task import Example
 from ..queries.amounts import amount_of
 from ..queries.dates import readings
+from ..queries.former import is_struck
 from ..queries.nodes import values_of
-from ..queries.page import is_element, text_of
-from ..queries.places import letters, markup_of, role_of
+from ..queries.page import Element, is_element, text_of
+from ..queries.places import heading_of, in_a_card, letters, markup_of, nearest_marks, role_of
 from ..queries.query import Read, Step, rows_of
 from ..queries.repair import alike
 from ..queries.values import fold, kind_of, shape_of
 from . import literals, weights
 from .candidate import Candidate, most
-from .newness import shows_a_new_template
+from .newness import is_a_copy, shows_a_new_template
 from .proofs import is_named
-from .wording import has_other_words
+from .sections import is_a_listing, is_another_section, is_under_another_heading, spans_sections
+from .wording import has_other_words, is_newly_annotated
 
 Check = Callable[[Candidate], bool]
 Of = Literal["values", "rows", "both"]
@@ -81,9 +83,25 @@ def drops_blanks(c: Candidate) -> bool:
 @_refuses(4, "it misses a known value that is still on its page", "values")
 def misses_a_value(c: Candidate) -> bool:
     def is_still_there(example: Example) -> bool:
-        return most(lambda value: example.shows(value, in_cards=not c.task.single), example.known[:10])
+        return most(lambda value: _is_still_the_fields(c, example, value), example.known[:10])
 
     return any(not c.score(e) and (is_still_there(e) or (c.task.single and len(c.found(e)) > 1)) for e in c.broken)
+
+
+def _is_still_the_fields(c: Candidate, example: Example, value: str) -> bool:
+    """Returns whether the value is on the page, and not only where it has been set aside or always had a copy."""
+    before, holders = example.before, example.holders(value)
+    if is_a_listing(c.task):
+        holders = holders or [holder for holder, _ in example.index.attributes(fold(value), len(fold(value)))]
+        ours = {heading_of(place) for place in c.places(example)[:1]}
+        if holders and all(heading_of(e) not in ours and is_under_another_heading(e, example) for e in holders):
+            return False
+    elif c.task.single and c.task.is_short and before and before.places and before.holders(value):
+        holders = [
+            e for e in holders if not (is_struck(e) or in_a_card(e, example.scope) or is_newly_annotated(e, example))
+        ]
+        return bool(holders) or example.hidden_copies(value) > before.hidden_copies(value)
+    return example.shows(value, in_cards=not c.task.single)
 
 
 @_refuses(4, "one of its rows holds several known rows", "rows")
@@ -97,7 +115,7 @@ def misses_a_row(c: Candidate) -> bool:
         counts, matches = Counter(chain(*example.row_keys)), c.matches(example)
         for row in [row for at, row in enumerate(example.row_keys) if at not in matches][:20]:
             own = [value for value in row if counts[value] == row.count(value)]
-            if own and all(map(example.shows, own)):
+            if own and all(_is_still_the_fields(c, example, value) for value in own):
                 return True
     return False
 
@@ -149,6 +167,11 @@ def takes_in_more(c: Candidate) -> bool:
         return any(fold(value) not in known and before.holders(value) for value in longer)
 
     return any(map(has_an_extra, c.sample))
+
+
+@_refuses(4, "it takes in another section of the page too")
+def takes_in_a_section(c: Candidate) -> bool:
+    return is_a_listing(c.task) and any(spans_sections(c, example) for example in c.sample)
 
 
 @_refuses(4, "it gives a known value in another spelling", "values")
@@ -281,9 +304,30 @@ def picks_another_element(c: Candidate) -> bool:
 
 @_doubts(3, "other words stand beside it than stood beside the field")
 def is_worded_otherwise(c: Candidate) -> bool:
-    if c.recipe.language == "jmespath" and not c.recipe.source:  # a key is the word beside a value
-        return bool(c.task.intact) and not c.task.is_redesigned and not is_named(c)
-    return has_other_words(c)
+    task = c.task
+    is_a_key = c.recipe.language == "jmespath" and not c.recipe.source  # which is the word beside a value
+    may_be_a_state = (task.intact and not task.is_redesigned) or task.feeds_a_flag
+    return bool(is_a_key and may_be_a_state and not is_named(c)) or has_other_words(c)
+
+
+@_doubts(3, "the known rows may have moved to another section, which it reads")
+def reads_another_section(c: Candidate) -> bool:
+    return is_a_listing(c.task) and any(is_another_section(c, example) for example in c.sample)
+
+
+@_doubts(3, "it reads one sort of element on some pages and another on others, where the old query read one", "values")
+def reads_two_sorts(c: Candidate) -> bool:
+    def differ(places: list[Element]) -> bool:
+        return any(one - other and other - one for one, other in combinations({*map(nearest_marks, places)}, 2))
+
+    old = [place for e in c.agreeing if e.before for place in e.before.places[:1]]
+    return c.task.single and differ([place for e in c.agreeing for place in c.places(e)]) and not differ(old)
+
+
+@_doubts(3, "it reads a copy that healthy pages had too, and that may stay when the value goes", "values")
+def reads_a_copy(c: Candidate) -> bool:
+    may_go = c.task.baseline.kind == "number" or c.task.baseline.is_money or c.task.feeds_a_flag
+    return may_go and most(lambda example: is_a_copy(c, example), c.sample)
 
 
 @_doubts(3, "the spider asks only whether it is there, and these pages may rightly lack it", "values")

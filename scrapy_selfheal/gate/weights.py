@@ -19,7 +19,6 @@ BLANK_WHEN_HELD = 5  # times the share of held pages on which it finds nothing
 MIXED_WHEN_HELD = 3  # it finds several values on one of them, or one text on all
 MISSING_ROWS = 10  # times the share of rows that are lost or new
 PART_OF_A_ROW = 5  # a link may hold all that tells a row apart, and none of its other fields
-A_COPY = 2.5  # metadata may keep a price when the product has sold out
 
 MOST_JUDGED = 300
 PROOFS_OF_A_SOURCE = 6

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..evidence.context import names_of
+from ..evidence.index import leaves_of
 from ..evidence.task import Example, Spot
-from ..queries.page import Element, text_of
-from ..queries.places import caption_of, in_a_card, letters
+from ..queries.page import Element, is_element, text_of
+from ..queries.places import caption_of, in_a_card, letters, note_after
 from ..queries.values import MONEY
 from . import weights
 from .candidate import Candidate
@@ -17,8 +18,10 @@ from .candidate import Candidate
 _WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")
 _APOSTROPHE = re.compile(r"(?<=\w)['’](?=\w)")
 _MOST_MEMBERS = 20
+_JOINING = 2  # letters of a word such as "by" or "on", which a redesign adds freely
 
 Words = frozenset[str]
+Texts = list[tuple[str, Element]]
 
 
 def words_of(*texts: str) -> Words:
@@ -28,42 +31,61 @@ def words_of(*texts: str) -> Words:
 
 def has_other_words(candidate: Candidate) -> bool:
     """Returns whether the same new words stand by its place on most pages. Words that differ by page are content."""
-    task, sample = candidate.task, candidate.sample
-    if task.is_redesigned and not task.is_short:  # all wording may be new, and no other field has so long a value
+    task = candidate.task
+    if task.is_redesigned and not task.is_short and not task.feeds_a_flag:  # no other field has so long a value
         return False
-    return bool(_recurring([_new_words(candidate, example) for example in sample]))
+    return bool(_recurring([_new_words(candidate, example) for example in candidate.sample]))
+
+
+def is_newly_annotated(holder: Element, example: Example) -> bool:
+    """Returns whether a note that the healthy page lacked, such as "Sold out", follows the element."""
+    return example.before is not None and not had(example.before, note_after(holder, example.scope))
 
 
 def _new_words(candidate: Candidate, example: Example) -> set[str]:
     task, before, places = candidate.task, example.before, candidate.places(example)
     assert before
-    query, old = task.query, before.places[:1]
-    usual = words_of(*query.fields, *(step.expression for step in query.chain), *example.known)
-    usual |= words_of(
-        *(text for e in old for text in (caption_of(e, before.scope), text_of(e)[:500], *names_of(e))),
+    if not is_element(example.scope):
+        return _new_in_json(example)
+    usual = _usual_words(candidate, example)
+    if task.is_redesigned or (task.overrides and example.has_slipped):  # so words farther off say nothing of the value
+        beside = [read(place, example.scope) for place in places[:1] for read in (caption_of, note_after)]
+        beside[1:] = [text for text in beside[1:] if not had(before, text)]
+        values = {letters(value) for other in example.others for value in (*other.known[:1], *other.current[:1])}
+        words = words_of(*(text for text in beside + _left_out(candidate, example) if letters(text) not in values))
+        return {word for word in words - usual if len(word) > _JOINING or not word.isascii()}
+    labels = [caption_of(place, example.scope, only_labels=True) for place in places[:1]]
+    new = set(words_of(*labels) - usual)
+    if not task.intact and any(words_of(t) & words_of(*task.query.fields) and not had(before, t) for t in labels):
+        return new  # the template has begun to label it, by the field's own name
+    texts = _left_out(candidate, example) + _texts_outside(candidate, example, places)
+    old_neighbours = _around(before, before.places)
+    new |= words_of(*(text for text in texts if not had(before, text))) - usual - _words_in(old_neighbours)
+    if task.intact:  # some pages are in one state and some in another, which words that come or go may announce
+        new |= words_of(*_outside_cards(old_neighbours, before)) - _words_in(example.index.texts)
+        for other in task.intact[: weights.SAMPLE]:
+            new -= _words_in(other.index.texts) ^ _words_in(other.before.index.texts if other.before else [])
+    return new
+
+
+def _usual_words(candidate: Candidate, example: Example) -> Words:
+    """Returns the field's own name, its old label, its value, and the values of other fields that have stayed."""
+    query, before = candidate.query, example.before
+    assert before
+    return words_of(
+        *(*query.fields, *(step.expression for step in query.chain), *example.known),
+        *(text for e in before.places[:1] for text in (caption_of(e, before.scope), text_of(e)[:500], *names_of(e))),
         *(value for other in example.others for value in other.known[:1] if other.known == other.current),
     )
-    is_plainly_new = task.is_redesigned or (task.overrides and example.has_slipped)
-    captions = [caption_of(place, example.scope, only_labels=not is_plainly_new) for place in places[:1]]
-    if is_plainly_new:  # so words farther off say nothing about the value
-        values = {letters(other.known[0]) for other in example.others if other.known}
-        texts = [text for text in (*captions, *_left_out(candidate, example)) if letters(text) not in values]
-        return {word for text in texts for word in words_of(text) - usual}
-    new = {word for text in captions for word in words_of(text) - usual}
-    if not task.intact and any(
-        words_of(text) & words_of(*query.fields) and not _had(before, text) for text in captions
-    ):
-        return new  # the template has begun to label it, by the field's own name
-    usual |= words_of(*(text for text, _ in _around(before, before.places)))
-    texts = _left_out(candidate, example) + _texts_outside(candidate, example, places)
-    new |= {word for text in texts if not _had(before, text) for word in words_of(text) - usual}
-    if task.intact:  # some pages are in one state and some in another, which new words anywhere may announce
-        now = words_of(*(text for text, _ in example.index.texts))
-        new |= words_of(*_outside_cards(_around(before, before.places), before)) - now
-        for other in task.intact[: weights.SAMPLE]:
-            was = words_of(*(text for text, _ in other.before.index.texts)) if other.before else frozenset()
-            new -= was ^ words_of(*(text for text, _ in other.index.texts))
-    return new
+
+
+def _new_in_json(example: Example) -> set[str]:
+    """Returns the words of texts under new keys, as when an object gains a status. Lists hold other things."""
+    assert example.before
+    then = leaves_of(example.before.scope)
+    paths, texts = {path for path, _ in then}, {text for _, text in then}
+    own = ((path, text) for path, text in leaves_of(example.scope) if all(isinstance(key, str) for key in path))
+    return set(words_of(*(text for path, text in own if path not in paths and text not in texts and "/" not in text)))
 
 
 def _left_out(candidate: Candidate, example: Example) -> list[str]:
@@ -81,12 +103,12 @@ def _left_out(candidate: Candidate, example: Example) -> list[str]:
 
 
 def _texts_outside(candidate: Candidate, example: Example, places: list[Element]) -> list[str]:
+    assert example.before
     texts = example.index.texts if candidate.task.intact else _around(example, places)
     own = {inner for place in places for inner in place.iter()}
     is_a_link = _is_an_address(candidate)  # a link is proved by where it leads, whatever it says
     texts = [(text, owner) for text, owner in texts if owner not in own and not (is_a_link and owner.tag == "a")]
-    assert example.before
-    return _outside_cards([(text, owner) for text, owner in texts if not _had(example.before, text)], example)
+    return _outside_cards([(text, owner) for text, owner in texts if not had(example.before, text)], example)
 
 
 def _is_an_address(candidate: Candidate) -> bool:
@@ -94,15 +116,19 @@ def _is_an_address(candidate: Candidate) -> bool:
     return (task.links or task.baseline.kind == "url") and not task.feeds_a_flag and not task.query.is_rows
 
 
-def _around(spot: Spot, places: list[Element]) -> list[tuple[str, Element]]:
+def _around(spot: Spot, places: list[Element]) -> Texts:
     return [text for place in (*places[:1], *places[1:][-1:]) for text in spot.index.texts_around(place, weights.NEAR)]
 
 
-def _outside_cards(texts: list[tuple[str, Element]], spot: Spot) -> list[str]:
+def _words_in(texts: Texts) -> Words:
+    return words_of(*(text for text, _ in texts))
+
+
+def _outside_cards(texts: Texts, spot: Spot) -> list[str]:
     return [text for text, owner in texts if not in_a_card(owner, spot.scope)]
 
 
-def _had(before: Spot, text: str) -> bool:
+def had(before: Spot, text: str) -> bool:
     """Returns whether the healthy page said this, of its own subject and not in another thing's card."""
     if (key := ("texts by letters", id(before.scope))) not in before.document.cache:
         owners = before.document.cache[key] = dict[str, list[Element]]()

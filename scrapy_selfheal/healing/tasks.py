@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
@@ -117,7 +117,7 @@ class Bench:
         found = reader.found(query.chain)
         if row >= len(found) or (values and not found[row][1]):  # as in a fixture that the query no longer passes
             return None
-        return _spot(reader, query, found[row][0], values)
+        return replace(_spot(reader, query, found[row][0], values), nodes=found[row][1])
 
     def _others(self, query: Query, pair: Pair, row: int) -> list[Example]:
         fellows = (other for other in self._queries_in(rows_of(query.chain)) if other is not query)

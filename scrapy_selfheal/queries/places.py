@@ -11,17 +11,19 @@ from typing import NamedTuple
 from lxml import etree
 
 from .former import has_a_lower_price_beside, is_struck
+from .naming import is_telling
 from .page import Document, Element, Node, is_element, text_of
 from .values import fold, tidy
 
 _LONGEST_CAPTION = 60
+_WRAPPERS = 3
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LABELS = frozenset({"dt", "th", "label", "legend"})
 _INLINE = frozenset({"span", "b", "strong", "i", "em", "small", "td"})
 _NAMING = ("class", "id", "itemprop", "property", "name", "rel")
 _SERIAL_NUMBER = re.compile(r"(?<![a-zA-Z\d])\d+(?![a-zA-Z\d])")
 _DIGITS = re.compile(r"\d+")
-_CLASSES = etree.XPath("//@class", smart_strings=False)
+_CLASSES = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
 _COLUMN_HEADERS = etree.XPath("(ancestor::table[1]/thead/tr | ancestor::table[1]//tr[1][not(td)])[1]/*")
 
 
@@ -67,6 +69,24 @@ def _marks(*texts: str | None) -> frozenset[str]:
     return frozenset(f".{name}" if attribute == "class" else f"{attribute}={name}" for attribute, name in named)
 
 
+def nearest_marks(element: Element) -> frozenset[str]:
+    """Returns the marks that say what the element is, or else those of the nearest wrapper that has any."""
+    return next(filter(None, map(_telling_marks, _line(element))), frozenset())
+
+
+def line_marks(element: Element) -> frozenset[str]:
+    """Returns the marks that say what the element and its nearest wrappers are."""
+    return frozenset().union(*map(_telling_marks, _line(element)))
+
+
+def _line(element: Element) -> tuple[Element, ...]:
+    return element, *islice(element.iterancestors(), _WRAPPERS)
+
+
+def _telling_marks(element: Element) -> frozenset[str]:
+    return frozenset(filter(is_telling, marks_of(element)))
+
+
 def markup_of(element: Element | None) -> str:
     """Returns the element's tag and marks as one text, which is equal for elements that a template draws alike."""
     return "" if element is None else " ".join([element.tag, *sorted(marks_of(element))])
@@ -78,10 +98,21 @@ def outline_of(element: Element, scope: Node) -> str:
 
 
 def class_names(document: Document) -> set[str]:
+    """Returns the page's class names, or the keys of its JSON."""
     if "class names" not in document.cache:
-        attributes = set(_CLASSES(document.root)) if is_element(document.root) else ()
-        document.cache["class names"] = {name for text in attributes for name in without_serial_numbers(text)}
+        document.cache["class names"] = names_in(document.root)
     names: set[str] = document.cache["class names"]
+    return names
+
+
+def names_in(node: Node) -> set[str]:
+    if is_element(node):
+        return {name for text in set(_CLASSES(node)) for name in without_serial_numbers(text)}
+    names, waiting = set[str](), [node]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            names.update(key for key in value if not key.isdigit())
+        waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return names
 
 
@@ -90,13 +121,46 @@ def caption_of(element: Element, scope: Node, only_labels: bool = False) -> str:
 
     A neighbour on the same line may be a label or just another value, and `only_labels` leaves it out.
     """
+    element = _outermost(element, scope)
+    caption = "" if element is scope or element.getparent() is None else _text_before(element, only_labels)
+    return caption if len(caption) <= _LONGEST_CAPTION and letters(caption) else ""
+
+
+def note_after(element: Element, scope: Node) -> str:
+    """Returns the short text that follows the element on its line."""
+    element = _outermost(element, scope)
+    if element is scope or element.tag == "td":
+        return ""
+    following = element.getnext()
+    is_a_note = is_element(following) and following.tag in _INLINE and not fold(element.tail or "")
+    note = text_of(following) if is_a_note else tidy(element.tail or "")
+    return note if len(note) <= _LONGEST_CAPTION else ""
+
+
+def heading_of(element: Element) -> Element | None:
+    """Returns the heading of the section that the element is in. One that links elsewhere is a row's own."""
+    for outer in (element, *element.iterancestors()):
+        heading = next(outer.itersiblings(*_HEADINGS[1:], preceding=True), None)
+        if heading is not None and heading.find(".//a") is None and not _is_repeated(outer.getparent()):
+            return heading
+    return None
+
+
+def _is_repeated(element: Element) -> bool:
+    is_marked = bool(element.get("class")) or element.tag in ("li", "article", "tr", "td")
+    return is_marked and any(
+        is_element(e) and _same_kind(e, element) for e in (element.getprevious(), element.getnext())
+    )
+
+
+def _outermost(element: Element, scope: Node) -> Element:
+    """Returns the last of the wrappers that hold nothing but the element."""
     text = text_of(element)
     for outer in ancestors_within(element, scope):
         if element.tag in ("td", "dd") or len(outer) > 1 or not text or text_of(outer) != text:
             break
         element = outer
-    caption = "" if element is scope or element.getparent() is None else _text_before(element, only_labels)
-    return caption if len(caption) <= _LONGEST_CAPTION and letters(caption) else ""
+    return element
 
 
 def _text_before(element: Element, only_labels: bool) -> str:

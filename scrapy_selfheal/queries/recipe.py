@@ -19,12 +19,12 @@ from .page import Document, Node, is_element
 from .query import Step
 from .shortcuts import backwards, by_attribute
 from .transforms import Transform
-from .values import tidy
 
 _READ = re.compile(r"text|own-text|text-nodes|node|@[\w:.-]+")
 _VISIBLE_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _ALL_TEXT = etree.XPath("descendant::text()", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
+_PLAIN_SPACES = re.compile(r"[ \t\n\r\f]+")
 _LONGEST_SELECTOR = 500
 _MOST_TRANSFORMS = 6
 _STRINGS = re.compile(r""""[^"]*"|'[^']*'""")
@@ -131,7 +131,7 @@ class Recipe:
                 texts = [text for text in texts if text.strip()]
                 for transform in self.transforms:
                     texts = transforms.apply(transform, texts, document)
-                found = [tidy(text) for text in texts]
+                found = [_PLAIN_SPACES.sub(" ", text).strip() for text in texts]  # a no-break space may be spelling
         return found[:1] if self.first else found
 
     def _texts(self, node: Node) -> list[str]:

@@ -9,13 +9,14 @@ from typing import NamedTuple, TypeAlias
 from rapidfuzz.distance import Indel
 
 from .former import has_a_lower_price_beside
+from .naming import is_generated
 from .nodes import elements_read, json_type, load_json, value_of, values_of
-from .page import Document, Node, is_element
+from .page import Document, Element, Node, is_element, text_of
 from .pictures import picture_name
-from .places import caption_of, class_names, in_a_card, letters, marks_of, outline_of
+from .places import caption_of, class_names, heading_of, in_a_card, letters, line_marks, outline_of
 from .query import Chain, rows_of
 from .recipe import Recipe
-from .values import Kind, fold, kind_of
+from .values import Kind, fold, kind_of, respaced
 
 _LONG_TEXT = 40
 _SAME_LONG_TEXT = 0.9
@@ -53,7 +54,10 @@ class Repair:
     rivals: tuple[Recipe, ...] = ()  # fitted the evidence as well; each is a check on every page
     has_no_letters: bool = False  # nor had any value seen, so "12k" would be another spelling
     caption: str | None = None  # the letters beside its place, if they were the same wherever it was proved
-    marks: tuple[str, ...] = ()  # that its place had wherever it was proved
+    marks: tuple[str, ...] = ()  # that its places had wherever it was proved
+    headings: tuple[str, ...] | None = None  # for a listing, the letters of those that it stood under
+    build_classes: tuple[str, ...] = ()  # generated names, which all go when the site is built anew
+    spaces: tuple[str, str] = ("", "")  # that the old query's numbers had between digits, and elsewhere
     outside_cards: bool = False
     old_classes: tuple[str, ...] = ()  # that only the template before a redesign had
     right_places: tuple[str, ...] = ()  # outlines of what the old query read while it was right
@@ -62,11 +66,12 @@ class Repair:
     def run(self, scope: Node, document: Document) -> Answer:
         found = self.recipe.select(scope, document)
         if self.recipe.language != "jmespath":
-            if self.marks and found and not any(marks_of(element).issuperset(self.marks) for element in found):
-                return Answer([])
+            found = self._drawn_as_proved(found, document) if self.marks else found
             if self.is_a_price and not found and replace(self.recipe, struck=True).select(scope, document):
                 return Answer([], "it finds only struck-through text")
         nodes = self.recipe.extract(found, document)
+        if any(self.spaces):
+            nodes = [respaced(node, *self.spaces) if isinstance(node, str) else node for node in nodes]
         if self.json_type == "string":
             nodes = [node if isinstance(node, str) else value_of(node) for node in nodes]
         elif self.json_type == "number":
@@ -76,6 +81,14 @@ class Repair:
             return Answer([], doubt)
         is_one_text = self.single and self.recipe.read != "text-nodes"
         return Answer(nodes[:1] if is_one_text else nodes, places=found)
+
+    def _drawn_as_proved(self, found: list[Element], document: Document) -> list[Element]:
+        """Leaves out elements in markup that no proof has seen, as a sold-out product's or another section's may be."""
+        is_rebuilt = bool(self.build_classes) and class_names(document).isdisjoint(self.build_classes)
+        marks = {mark for mark in self.marks if not (is_rebuilt and is_generated(mark))}
+        if self.headings is None:
+            return [element for element in found if marks <= line_marks(element)]
+        return [e for e in found if marks <= line_marks(e) or heading_letters(e) in self.headings]
 
     def _doubt_of_the_place(self, place: Node, scope: Node) -> str:
         if not is_element(place):
@@ -118,6 +131,10 @@ class Repair:
             return set()
         elements = elements_read(self.chain[len(rows_of(self.chain)) :], scope, document.format == "xml")
         return outlines_of(elements[: 1 if self.single else None], scope)
+
+
+def heading_letters(element: Element) -> str:
+    return "" if (heading := heading_of(element)) is None else letters(text_of(heading))
 
 
 def outlines_of(elements: Sequence[Node], scope: Node) -> set[str]:

@@ -18,6 +18,8 @@ _ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(ch
 _LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
 _PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s(?=\d)")
+_BESIDE_A_NUMBER = re.compile(r"(?<=[^\d\s])\s(?=\S)|(?<=\d)\s(?=[^\d\s])")
 _NINES = "".join("9" if chr(code).isdecimal() else chr(code) for code in range(256))
 _DIGIT = re.compile(r"\d")
 THOUSANDS = re.compile(r"(?<=\d)[.,' ](?=\d{3}(?!\d))")
@@ -28,6 +30,18 @@ _LONGEST_SHAPED = 40
 
 def tidy(text: str) -> str:
     return " ".join(text.split())
+
+
+def spaces_in(text: str) -> tuple[set[str], set[str]]:
+    """Returns the sorts of space that the text has between digits, and those that it has elsewhere."""
+    text = re.sub(r"[ \t\n\r]+", " ", text).strip()
+    return set(_BETWEEN_DIGITS.findall(text)), set(_BESIDE_A_NUMBER.findall(text))
+
+
+def respaced(text: str, between_digits: str, elsewhere: str) -> str:
+    """Returns the text with these spaces in place of its own. An empty one leaves that sort as it is."""
+    text = _BETWEEN_DIGITS.sub(between_digits, text) if between_digits else text
+    return _BESIDE_A_NUMBER.sub(elsewhere, text) if elsewhere else text
 
 
 def fold(text: str) -> str:

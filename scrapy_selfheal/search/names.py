@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..evidence.context import words_in
-from ..evidence.naming import name_cost
+from ..queries.naming import name_cost
 from ..queries.page import Element
 
 HINT_BONUS = 1.5

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from ..evidence.context import words_in
 from ..evidence.index import Path
-from ..evidence.naming import name_cost
 from ..queries.embedded import LINKED_DATA
+from ..queries.naming import name_cost
 from .names import HINT_BONUS
 from .selectors import Selector
 

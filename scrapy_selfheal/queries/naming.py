@@ -1,4 +1,4 @@
-"""How much a class, an id or a key says, and how long it is likely to last."""
+"""Tells how much a class, an id or a key says, and how long it is likely to last."""
 
 from __future__ import annotations
 
@@ -42,6 +42,11 @@ def is_generated(name: str) -> bool:
 def is_meaningful(mark: str) -> bool:
     """Returns whether a class or an id says what its element is, and not only how it looks."""
     return _cost_of_a_mark(mark) == 2.5
+
+
+def is_telling(mark: str) -> bool:
+    """Returns whether a class or an id sets one sort of element apart, and isn't styling or one page's own."""
+    return _cost_of_a_mark(mark) < 5
 
 
 def _cost_of_a_mark(mark: str) -> float:
