@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import OrderedDict
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -23,7 +24,7 @@ from .memory import Memory
 
 logger = logging.getLogger("scrapy_selfheal")
 
-_MOST_REMEMBERED = 100_000  # requests that wait in the scheduler
+_MOST_REMEMBERED = 100_000  # addresses
 
 
 class Blanker:
@@ -31,13 +32,13 @@ class Blanker:
         self._stats = crawler.stats
         self._memory = memory
         self._incidents = incidents
-        self._by_a_repair: dict[str, list[Blank]] = {}  # addresses, each with the blanks of the page that linked to it
+        self._by_a_repair = OrderedDict[str, list[Blank]]()  # addresses, with the blanks of the page that linked there
         self._told: set[tuple[Watch, Chain]] = set()
 
     def prepare(self, page: Inspection, request: Request) -> None:
         """Decides what is blanked in the page's items, and whether its repairs answer."""
         watch, reading, waiting = page.watch, page.reading, self._by_a_repair
-        inherited = waiting.pop(request.meta.get("redirect_urls", (request.url,))[0], None) if waiting else None
+        inherited = waiting.get(request.meta.get("redirect_urls", (request.url,))[0]) if waiting else None
         came_by_a_repair = inherited is not None
         if page.is_a_challenge:
             page.uses_repairs = False
@@ -63,9 +64,11 @@ class Blanker:
             )
 
     def note_request(self, page: Inspection, request: Request) -> None:
-        if page.leads_on_by_a_repair and len(self._by_a_repair) < _MOST_REMEMBERED:
+        if page.leads_on_by_a_repair:
             # An item begun here may be finished by the next callback.
             self._by_a_repair[request.url] = [b for b in page.blanks if b.query.chain in page.watch.queries]
+            if len(self._by_a_repair) > _MOST_REMEMBERED:
+                self._by_a_repair.popitem(last=False)
 
     def apply(self, page: Inspection, item: MutableMapping[str, Any]) -> bool:
         """Blanks the item's fields, and returns whether it can be delivered."""

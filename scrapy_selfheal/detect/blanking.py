@@ -14,7 +14,7 @@ from ..queries.query import Query
 from ..queries.reading import Cells, Reader, Reading
 from ..queries.repair import outlines_of
 from .fills import is_blank
-from .learning import comes_from, fields_fed_by
+from .learning import comes_from, fields_fed_by, flow_of
 from .suspicion import sign_of_a_hit
 from .watch import Watch
 
@@ -107,9 +107,12 @@ def of_broken_queries(
 
 
 def _loses_nothing(watch: Watch, query: Query, fed: Collection[str], shared: Collection[str]) -> bool:
-    """Returns whether what the spider makes of an empty result is blank anyway, or else can't be right."""
-    items = [item for page in watch.known for item in page.items]
-    is_never_absent = watch.baselines[query.chain].rate == 1 and not watch.baselines[query.chain].has_gaps
-    return all(
-        name not in shared and (is_never_absent or any(is_blank(item.get(name)) for item in items)) for name in fed
-    )
+    """Returns whether the spider makes a blank of an empty result. A flag, a count or a default might be right."""
+    items, flow = [item for page in watch.known for item in page.items], flow_of(query, watch.fills.fields)
+
+    def stays_blank(name: str) -> bool:
+        values = [item.get(name) for item in items]
+        is_derived = any(type(value) is bool or (type(value) is int and name not in query.fields) for value in values)
+        return any(map(is_blank, values)) or not (is_derived or (flow and flow.has_a_default))
+
+    return all(name not in shared and stays_blank(name) for name in fed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..queries.flow import fields_fed
+from ..queries.flow import Flow, fields_fed
 from ..queries.origins import is_written
 from ..queries.query import AS_TEXT, Chain, Query, Read, Use, rows_of
 from ..queries.reading import Cells, filled
@@ -58,12 +58,17 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         query.refresh()
 
 
+def flow_of(query: Query, fields: Collection[str]) -> Flow | None:
+    """Returns the flow of the query's last step that the source spells out, and that does more than read text."""
+    origin, last = query.origin, query.chain[-1]
+    selecting = next((step for step in query.chain[::-1] if not step.only_reads), last)
+    step = last if is_written(last.expression, origin.written_in) else selecting
+    return fields_fed(step.expression, origin.written_in, origin.line, fields)
+
+
 def fields_fed_by(query: Query, fields: Collection[str]) -> list[str] | None:
     """Returns every field that may depend on the query, by its source and its values, or None if that can't be told."""
-    origin, own = query.origin, [name.partition(".")[0] for name in query.fields]
-    step = next((step for step in query.chain[::-1] if not step.only_reads), query.chain[-1])
-    step = query.chain[-1] if is_written(query.chain[-1].expression, origin.written_in) else step
-    flow = fields_fed(step.expression, origin.written_in, origin.line, frozenset(fields))
+    flow, own = flow_of(query, fields), [name.partition(".")[0] for name in query.fields]
     if flow is None:
         return own or ([] if query.links else None)
     return None if flow.filters else sorted({*flow.fields, *own})

@@ -183,6 +183,11 @@ class Task:
     def links(self) -> bool:
         return self.query.links
 
+    @property
+    def is_followed(self) -> bool:
+        """Whether it gives addresses that the spider requests."""
+        return self.links or (self.baseline.kind == "url" and not self.query.fields and not self.feeds_a_flag)
+
     def acts_on(self, spot: Spot) -> bool:
         """Returns whether a repair would be asked there."""
         return self.overrides or not spot.current

@@ -15,7 +15,7 @@ from .index import Index, leaves_of
 T = TypeVar("T")
 
 _RESTYLED = 3  # sorts of text in new markup; selling out or a sale restyles one or two
-_REPLACED = 10  # sorts of text that must go, where too few texts stay to compare
+_REPLACED = 10  # sorts of text that must go, and come, where too few texts stay to compare
 _WRAPPERS = 3  # between a text and the element whose marks stand for it
 
 
@@ -40,7 +40,7 @@ def is_redesigned(old: Document, new: Document) -> bool:
             for text, style in before.items()
             if text in after and after[text] not in old_styles and not style.is_like(after[text])
         }
-        gone = len(old_styles - new_styles)
+        gone = min(len(old_styles - new_styles), len(new_styles - old_styles))
         new.cache[key] = len(restyled) >= _RESTYLED or (gone >= _REPLACED and gone * 2 > len(old_styles))
     redesigned: bool = new.cache[key]
     return redesigned

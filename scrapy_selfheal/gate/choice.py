@@ -56,8 +56,8 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
         )
     equals = [p for p in proofs if p.proposal is not best.proposal and p.cost <= best.cost + weights.AS_GOOD]
     equals = [proof for proof in equals if proof.is_exact >= best.is_exact]
-    lead = weights.CLEAR_LEAD if len(task.broken) >= weights.FEW_PAGES else weights.CLEAR_LEAD_ON_THIN_EVIDENCE
-    opposed = [voice for voice in voices if support[voice] * lead > support[leader]]
+    is_thin = len(task.broken) < weights.FEW_PAGES  # two fields are often equal on one page, and not on the next
+    opposed = [v for v in voices if support[v] * weights.CLEAR_LEAD > support[leader] or (is_thin and v.is_proved)]
     opposed += [proof for proof in equals if proof.proposal.source == best.proposal.source]
     ties = [voice for voice in voices if voice is not best and _is_tied(best, voice)]
     best = replace(best, reason="")

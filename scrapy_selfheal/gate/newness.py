@@ -35,7 +35,7 @@ def is_a_copy(candidate: Candidate, example: Example) -> bool:
 
     def is_drawn_alike(other: Element) -> bool:
         is_hidden = recipe.read[0] == "@" and other.get(recipe.read[1:]) == place.get(recipe.read[1:])
-        return markup_of(other) == markup_of(place) or (is_hidden and example.is_redesigned)
+        return markup_of(other) == markup_of(place) or is_hidden
 
     others = (other for other in before.scope.iter(place.tag) if other not in own and is_drawn_alike(other))
     return recipe.read != "node" and any(

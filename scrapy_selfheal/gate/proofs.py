@@ -94,9 +94,8 @@ def an_old_copy(candidate: Candidate) -> Evidence | None:
 
 def a_followed_link(candidate: Candidate) -> Evidence | None:
     """The spider wants only the page that a link leads to, and this link leads to the same one."""
-    query, example = candidate.query, candidate.agreeing[0]
-    is_followed = query.links or (candidate.task.baseline.kind == "url" and not query.fields)
-    is_same = is_followed and not candidate.task.feeds_a_flag and candidate.score(example) == 1
+    example = candidate.agreeing[0]
+    is_same = candidate.task.is_followed and candidate.score(example) == 1
     is_a_link = all(place.tag in ("a", "link") for place in candidate.places(example))
     return Evidence(weights.SECOND_KIND, "it is a link to the same page") if is_same and is_a_link else None
 

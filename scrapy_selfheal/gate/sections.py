@@ -15,7 +15,7 @@ _DEEPEST = 8
 
 
 def is_a_listing(task: Task) -> bool:
-    return task.query.is_rows or ((task.links or task.baseline.kind == "url") and not task.query.first_only)
+    return task.query.is_rows or (task.is_followed and not task.query.first_only)
 
 
 def is_under_another_heading(element: Element, example: Example) -> bool:

@@ -326,7 +326,7 @@ def reads_two_sorts(c: Candidate) -> bool:
 
 @_doubts(3, "it reads a copy that healthy pages had too, and that may stay when the value goes", "values")
 def reads_a_copy(c: Candidate) -> bool:
-    may_go = c.task.baseline.kind == "number" or c.task.baseline.is_money or c.task.feeds_a_flag
+    may_go = c.task.feeds_a_flag or most(lambda example: kind_of(example.known[0]) == "number", c.agreeing)
     return may_go and most(lambda example: is_a_copy(c, example), c.sample)
 
 

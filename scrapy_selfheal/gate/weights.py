@@ -27,7 +27,6 @@ WORTH_A_LOOK = 1.5  # how much costlier than the best proof a proposal may be
 WORTH_A_LOOK_ON_THIN_EVIDENCE = 4.0
 AS_GOOD = 0.6
 CLEAR_LEAD = 1.25  # the support that a value needs, as a multiple of any other's
-CLEAR_LEAD_ON_THIN_EVIDENCE = 2  # a heading and a product's name are often equal on one page, and not on the next
 WORTH_TO_LAST = 5.0  # the cost of doing without names that the site's next build may change
 MOST_STURDY = 12
 MOST_RIVALS = 3

@@ -179,7 +179,7 @@ class Bench:
     def _feeds_a_flag(self, query: Query) -> bool:
         """Returns whether what it finds reaches the items only as true or false, or in no way that could be seen."""
         items = [item for page in self._known for item in page.items[:1]]
-        if query.is_rows or query.links or query.use != "processed" or not items:
+        if query.is_rows or query.links or query.use != "processed":
             return False
         fed = [item[name] for item in items for name in fields_fed_by(query, item) or () if name in item]
         if fed:

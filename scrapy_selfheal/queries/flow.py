@@ -22,6 +22,7 @@ from .syntax import (
     loads_a_field,
     member_of,
     name_of,
+    names_a_default,
     only_looks,
     outputs_of,
     text_in,
@@ -40,6 +41,7 @@ class Flow(NamedTuple):
 
     fields: frozenset[str]
     filters: bool
+    has_a_default: bool = False  # the source names a value to stand in for an empty result
 
 
 class _Taint(NamedTuple):
@@ -85,7 +87,7 @@ class _Tracer:
     def __init__(self, source: Source, fields: frozenset[str]) -> None:
         self._source, self._fields = source, fields
         self._fed: set[str] = set()
-        self._filters = False
+        self._filters = self._has_a_default = False
         self._seen: set[tuple[ast.AST, _Taint]] = set()
         self._waiting: list[tuple[ast.AST, _Taint]] = []
 
@@ -94,9 +96,10 @@ class _Tracer:
         while self._waiting:
             node, taint = self._waiting.pop()
             self._climb(node, taint)
+            self._has_a_default |= not taint.path and names_a_default(node, self._source.parents[node])
             if not taint.path:
                 self._may_raise(node, taint)
-        return Flow(frozenset(self._fed), self._filters)
+        return Flow(frozenset(self._fed), self._filters, self._has_a_default)
 
     def _mark(self, nodes: Iterable[ast.AST], taint: _Taint) -> None:
         new = {(node, taint) for node in nodes} - self._seen

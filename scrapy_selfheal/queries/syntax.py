@@ -57,6 +57,21 @@ def only_looks(call: ast.Call) -> bool:
     return name == "print" or (hasattr(builtins, name) and len(call.args) == 1)
 
 
+def names_a_default(node: ast.AST, parent: ast.AST) -> bool:
+    """Returns whether a constant that isn't blank stands in for the node, as in `a or "x"` and `a.get("x")`."""
+    match node, parent:
+        case _, ast.BoolOp(ast.Or(), others):
+            pass
+        case _, ast.IfExp(_, body, orelse):
+            others = [body, orelse]
+        case ast.Call(ast.Attribute(holder, "get" | "extract_first" | "re_first" as name), args, keywords), _:
+            is_a_key = name == "re_first" or len(args) > 1 or not isinstance(holder, ast.Call | ast.Subscript)
+            others = [*args[is_a_key:], *(keyword.value for keyword in keywords)]
+        case _:
+            others = []
+    return any(isinstance(other, ast.Constant) and other.value not in (None, "") for other in others)
+
+
 def within(nodes: Iterable[ast.AST]) -> list[ast.AST]:
     return [inner for node in nodes for inner in ast.walk(node)]
 

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from scrapy_selfheal.queries.flow import Flow, fields_fed
+from scrapy_selfheal.queries.flow import fields_fed
 
 FIELDS = ("name", "price", "stock")
 Q = 'r.css(".p").get()'
@@ -93,7 +93,8 @@ def flow_in(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("code", "fed"), CASES)
 def test_a_result_is_followed_to_its_fields(flow_in, code, fed):
-    assert flow_in(code) == (None if fed is None else Flow(frozenset(fed.strip("!").split()), "!" in fed))
+    flow = flow_in(code)
+    assert (flow and flow[:2]) == (None if fed is None else (frozenset(fed.strip("!").split()), "!" in fed))
 
 
 @pytest.mark.parametrize(

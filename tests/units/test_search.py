@@ -39,6 +39,10 @@ def traits(plant):
     return ", ".join([*plant.traits, plant.name])
 
 
+def picture(plant, size=""):
+    return f"http://cdn.test/{plant.name.replace(' ', '-')}{size}.jpg"
+
+
 CASES = {
     "split over elements": (price, lambda p: f"<p class=cost><i>€</i>{int(p.price):,}<sup>{price(p)[-3:]}</sup></p>"),
     "an attribute": (price, lambda p: f'<div class="buy" data-price="{p.price:.2f}"></div>'),
@@ -59,8 +63,8 @@ CASES = {
         name,
         lambda p: script(f"window.state = JSON.parse({json.dumps(json.dumps({'title': p.name}))});"),
     ),
-    "a label and its value": (price, lambda p: f"<dl><dt>Was</dt><dd>€1.00</dd><dt>Price</dt><dd>{price(p)}</dd></dl>"),
-    "part of a longer text": (name, lambda p: f"<h1>Buy {p.name} | The Nursery</h1>"),
+    "a label and its value": (price, lambda p: f"<dl><dt>Was</dt><dd>€1.00</dd><dt>Value</dt><dd>{price(p)}</dd></dl>"),
+    "part of a longer text": (name, lambda p: f"<h1>{p.name} | {p.code[1:4]}</h1>"),
     "a text that became a list": (traits, lambda p: f"<ul class=tags><li>{traits(p).replace(', ', '<li>')}</ul>"),
     "a text that became a JSON list": (
         traits,
@@ -77,7 +81,7 @@ CASES = {
     "entities": (lambda p: f"{p.name} & Co", lambda p: linked({"@type": "Product", "name": escape(f"{p.name} & Co")})),
     "a relative URL": (lambda p: f"http://shop.test{p.photo}", lambda p: f'<img class="photo" src="{p.photo}">'),
     "another script": (lambda p: f"盆栽の苗木 {p.code}", lambda p: f"<h1><span>盆栽の苗木</span> {p.code}</h1>"),
-    "odd class names": (price, lambda p: f"<b>Buy</b><b class='md:w-1/2 a\"b'>{price(p)}</b><b>now</b>"),
+    "odd class names": (price, lambda p: f"<b>*</b><b class='md:w-1/2 a\"b'>{price(p)}</b><b>*</b>"),
 }
 
 
@@ -113,18 +117,11 @@ def test_prices_that_moved_on_some_known_pages():
     assert heal(price, lambda plant: f'<b class="cost">{moved(plant)}</b>') == [moved(plant) for plant in PLANTS]
 
 
-def test_a_picture_in_another_size():
-    def picture(size):
-        return lambda plant: f"http://cdn.test/{plant.name.replace(' ', '-')}{size}.jpg"
-
-    assert heal(picture("-300x200"), lambda p: f'<img class="hero" src="{picture("")(p)}">') == [
-        *map(picture(""), PLANTS)
-    ]
-
-
 REFUSALS = {
     "the known price is struck through": (price, lambda p: f"<s>{price(p)}</s><b>€{p.price - 1:.2f}</b>"),
     "another currency": (price, lambda p: f"<b class=cost>${p.price:,.2f}</b>"),
+    "new words around it": (name, lambda p: f"<h1>Goes well with {p.name}</h1>"),
+    "each picture in another size": (lambda p: picture(p, "-300x200"), lambda p: f'<img src="{picture(p)}">'),
     "a constant that anything could match": (lambda p: "New", lambda p: "<nav><a>New</a></nav>"),
     "two places that part ways": (
         name,
@@ -145,12 +142,9 @@ def test_a_sites_own_name_is_not_taken_for_one_pages_author():
 
 
 def test_two_sizes_of_one_picture_are_no_rivals():
-    def picture(plant, size=""):
-        return f"http://cdn.test/{plant.name.replace(' ', '-')}{size}.jpg"
-
     def page(plant):
         return (
             f'<meta property="og:image" content="{picture(plant)}"><img class="hero" src="{picture(plant, "-90x90")}">'
         )
 
-    assert heal(lambda plant: picture(plant, "-300x200"), page) == [*map(picture, PLANTS)]
+    assert heal(picture, page) == [*map(picture, PLANTS)]
