@@ -9,7 +9,7 @@ from functools import cached_property
 from ..queries.former import is_struck
 from ..queries.naming import has_a_generated_name
 from ..queries.nodes import values_of
-from ..queries.page import Document, Element, Node
+from ..queries.page import Document, Element, Node, is_element
 from ..queries.places import Role, in_a_card, role_of
 from ..queries.query import Query
 from ..queries.recipe import Recipe
@@ -74,6 +74,12 @@ class Spot:
         if any(not is_struck(e) and (in_cards or not in_a_card(e, self.scope)) for e in self.holders(value)):
             return True
         return self.hidden_copies(value) > 0
+
+    def times_shown(self, value: str) -> int:
+        """Returns how many texts outside cards, or how many values of a JSON spot, are this value."""
+        if not is_element(self.scope):
+            return self.hidden_copies(value)
+        return sum(not in_a_card(owner, self.scope) for owner in self.index.owners(fold(value), len(fold(value))))
 
     def hidden_copies(self, value: str) -> int:
         """Returns how often the value stands in attributes and embedded data."""

@@ -13,10 +13,11 @@ from collections.abc import Callable
 from itertools import chain, combinations
 from typing import Literal, NamedTuple
 
-from ..evidence.task import Example
+from ..evidence.index import leaves_of
+from ..evidence.task import Example, Spot
 from ..queries.amounts import amount_of
 from ..queries.dates import readings
-from ..queries.former import is_struck
+from ..queries.former import DEEPEST_CUT, is_struck
 from ..queries.nodes import values_of
 from ..queries.page import Element, is_element, text_of
 from ..queries.places import heading_of, in_a_card, letters, markup_of, nearest_marks, role_of
@@ -330,7 +331,7 @@ def reads_a_copy(c: Candidate) -> bool:
     return may_go and most(lambda example: is_a_copy(c, example), c.sample)
 
 
-@_doubts(3, "the spider asks only whether it is there, and these pages may rightly lack it", "values")
+@_doubts(1, "the spider asks only whether it is there, and these pages may rightly lack it", "values")
 def may_be_rightly_absent(c: Candidate) -> bool:
     task = c.task
     return task.feeds_a_flag and not task.is_redesigned and (bool(task.intact) or len(c.agreeing) < weights.FEW_PAGES)
@@ -339,9 +340,24 @@ def may_be_rightly_absent(c: Candidate) -> bool:
 @_doubts(6, "another field had the same values, and nothing but position tells the two apart", "values")
 def has_a_twin(c: Candidate) -> bool:
     def is_tied(example: Example) -> bool:
-        return any(other.known == example.known != other.current for other in _neighbours(example))
+        assert example.before
+        has_lost_a_twin = example.times_shown(example.known[0]) < example.before.times_shown(example.known[0]) > 1
+        return has_lost_a_twin or any(other.known == example.known != other.current for other in _neighbours(example))
 
-    return c.task.is_short and bool(c.sample) and all(map(is_tied, c.sample)) and not is_named(c)
+    return c.task.is_short and bool(c.sample) and most(is_tied, c.sample) and not is_named(c)
+
+
+@_doubts(3, "a lower number has come beside it, so it may be a former price", "values")
+def is_undercut(c: Candidate) -> bool:
+    def lower(spot: Spot, amount: float) -> int:
+        amounts = (amount_of(text) for _, text in leaves_of(spot.scope))
+        return sum(amount * DEEPEST_CUT < other < amount for other in amounts if other)
+
+    def has_gained_one(example: Example) -> bool:
+        amount, before = amount_of(example.known[0]), example.before
+        return bool(amount and before and lower(example, amount) > lower(before, amount))
+
+    return c.task.single and not is_element(c.agreeing[0].scope) and most(has_gained_one, c.sample)
 
 
 @_doubts(6, "it picks by position, which the old query did not, and other content would shift that", "values")

@@ -19,7 +19,7 @@ _ANOTHER_SORT_OF_AMOUNT = re.compile(
     r"sav|\boff\b|ship|deliver|\bper\b|/|excl|\bnet|tax|vat|month|member", re.IGNORECASE
 )
 _LONGEST_OFFER = 30
-_DEEPEST_CUT = 0.4  # a much smaller amount beside a price is a fee or a saving
+DEEPEST_CUT = 0.4  # a much smaller amount beside a price is a fee or a saving
 
 
 def is_struck(element: Element) -> bool:
@@ -72,7 +72,7 @@ def has_a_lower_price_beside(element: Element) -> bool:
             is_an_offer = is_bare or not _ANOTHER_SORT_OF_AMOUNT.search(beside)
             if (
                 is_an_offer
-                and price * _DEEPEST_CUT * (not is_bare) < (amount_of(beside) or price) < price
+                and price * DEEPEST_CUT * (not is_bare) < (amount_of(beside) or price) < price
                 and not is_struck(other)
             ):
                 return True

@@ -162,21 +162,34 @@ def on_sale(markup, chosen=lambda number: number % 3 == 0):
     return look
 
 
-@pytest.mark.parametrize(
-    ("markup", "outcome"),
-    [
-        ('<span class="price was">{}</span><span class="price">{}</span>', "healed"),
-        ('<del><span class="price">{}</span></del><span class="price">{}</span>', "healed"),
-        ('<del><span class="price">{}</span></del><ins>{}</ins>', "escalated"),
-        ('<span class="price">{}</span><span class="price">{}</span>', "escalated"),
-    ],
-)
-def test_a_sale_that_touches_no_known_page_gives_no_former_price(project, site, markup, outcome):
+TWO_PRICES = '<del><span class="price">{}</span></del><span class="price">{}</span>'
+
+
+@pytest.mark.parametrize("markup", [TWO_PRICES, '<span class="price">{}</span><span class="price">{}</span>'])
+def test_a_query_that_begins_to_take_the_former_of_two_prices_gives_a_blank(project, site, markup):
+    project.crawl("plain", CONCURRENT_REQUESTS=1, DEPTH_PRIORITY=1)
     site.show(on_sale(markup))
     run = project.crawl("plain")
-    assert never_wrong(run.items, site.items)
-    assert run.outcome == outcome
-    assert outcome == "escalated" or run.items == site.items
+    is_reduced = [number >= 20 and number % 3 == 0 for number in range(site.plants)]
+    assert run.items == [
+        item | {"price": None} if cut else item for item, cut in zip(site.items, is_reduced, strict=True)
+    ]
+    assert run.outcome == "escalated"
+
+
+def test_a_struck_price_alone_is_escalated_but_delivered(project, site):
+    project.crawl("plain", CONCURRENT_REQUESTS=1, DEPTH_PRIORITY=1)
+    site.show(on_sale('<del><span class="price">{}</span></del><ins>{}</ins>'))
+    run = project.crawl("plain")
+    assert run.items == project.crawl("plain", SELFHEAL_MODE="off").items
+    assert (run.outcome, len(run.items)) == ("escalated", site.plants)
+
+
+def test_former_prices_on_a_first_crawl_are_what_the_spider_is_for(project, site):
+    site.show(on_sale(TWO_PRICES))
+    bare, first, second = project.crawl("plain", SELFHEAL_MODE="off"), project.crawl("plain"), project.crawl("plain")
+    assert bare.items == first.items == second.items
+    assert (first.outcome, second.outcome, len(bare.items)) == ("quiet", "quiet", site.plants)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_reciting_the_known_values_is_rejected(project, site, api):
     run = project.crawl(**ALONE)
     assert run.outcome == "escalated"
     assert never_wrong(run.items, site.items)
-    assert project.escalation().count("rejected: `it recites a known value") == 2
+    assert project.escalation().count("rejected: `it holds text from today's pages") == 2
 
 
 def test_a_sign_in_wall_is_escalated_with_nothing_invented(project, site, api):

@@ -110,10 +110,10 @@ def test_one_refused_page_of_a_pager_is_escalated(project, site):
     assert project.crawl("plain")["diagnosis/blocked"]
 
 
-def test_challenge_pages_from_the_start_of_a_first_crawl_do_not_all_become_items(project, site):
+def test_challenge_pages_from_the_start_of_a_first_crawl_are_escalated_but_prove_nothing(project, site):
     site.show(layouts.challenge)
     run = project.crawl("plain", CONCURRENT_REQUESTS=1, DOWNLOAD_DELAY=0.01)
-    assert len(run.items) < site.plants / 4
+    assert len(run.items) == site.plants
     assert (run.outcome, run["diagnosis/blocked"]) == ("escalated", 1)
 
 
