@@ -48,7 +48,7 @@ def sale(plant: Plant) -> str:
 
 def table(plant: Plant) -> str:
     """No classes at all: only labels."""
-    rows = {"Botanical name": plant.latin_name, "Code": plant.code, "Price": f"€{plant.price:.2f}"}
+    rows = {"Latin name": plant.latin_name, "Code": plant.code, "Price": f"€{plant.price:.2f}"}
     cells = "".join(f"<tr><th>{label}</th><td>{value}</td></tr>" for label, value in rows.items() if value)
     return frame(
         f'<main><h1>{plant.name}</h1><img src="{plant.photo}"><table>{cells}</table>'

@@ -114,7 +114,9 @@ class Healer:
         watch.statuses.note_success(request.url)
         if not watch.checked and self.options.heals:
             await self._traced.take_turn(watch, request)
-        inspection = Inspection(watch, request, response, page, self._scheduled[request])
+        inspection = Inspection(
+            watch, request, response, page, self._variants.as_sent(self._scheduled[request], request)
+        )
         inspection.judged_for = request.meta.pop(PASSES, None)
         inspection.check()
         if inspection.signs or inspection.may_be_a_challenge:

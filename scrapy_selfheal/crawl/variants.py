@@ -18,6 +18,7 @@ from ..healing.secrets import is_secret_name
 _NO_CHOICE = re.compile(r"referer|user-agent|content-|if-|cookie|proxy-|_", re.IGNORECASE)
 _OF_ONE_TIME = re.compile(r"(?:\d\D{0,3}){6}")  # a date, a clock, a job's id or a token
 _SENT_BEFORE = frozenset({"retry_times", "redirect_times", "selfheal_requeued", "selfheal_passes"})
+_ROUTES = ("proxy", "zyte_api", "zyte_api_automap", "playwright")
 _MOST_REMEMBERED = 1000
 
 
@@ -32,10 +33,11 @@ class Choices(NamedTuple):
 class Variants:
     def __init__(self, arguments: Mapping[str, Any], default_headers: Mapping[str, Any]) -> None:
         plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
-        self._of_the_run = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
+        lasting = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
+        self._of_the_run = _digest(lasting)
         self._defaults = Headers(default_headers)
         self.header_names: set[bytes] = set()  # that the spider sets
-        self._plain = _digest(self._of_the_run, [], [], None)
+        self._plain = _digest([], [], None)
         self._choices = {self._plain: Choices({}, {}, None)}
 
     def of(self, request: Request) -> str:
@@ -54,16 +56,22 @@ class Variants:
         written = (headers.get(b"Cookie") or b"").decode("latin-1") if is_new else ""
         cookies = [*_pairs(request.cookies), *(pair.strip().partition("=")[::2] for pair in written.split(";") if pair)]
         texts = _lasting((name.decode("latin-1"), b",".join(lines).decode("latin-1")) for name, lines in own.items())
-        variant = _digest(self._of_the_run, texts, _lasting(cookies), jar)
+        variant = _digest(texts, _lasting(cookies), jar)
         if variant in self._choices or len(self._choices) < _MOST_REMEMBERED:
             self._choices[variant] = Choices(
                 own | {b"Cookie": [written.encode("latin-1")]} if written else own, request.cookies, jar
             )
         return variant
 
+    def as_sent(self, variant: str, request: Request) -> str:
+        """Adds the run's arguments where they can have reached the site unseen: in a session, or by a proxy."""
+        is_routed = any(name in request.meta for name in _ROUTES)
+        return f"{variant}+{self._of_the_run}" if is_routed or b"Cookie" in request.headers else variant
+
     def choices(self, variant: str) -> Choices | None:
         """Returns None for a variant that the spider has not asked for in this crawl."""
-        return self._choices.get(variant)
+        own, _, run = variant.partition("+")
+        return self._choices.get(own) if run in ("", self._of_the_run) else None
 
 
 def _is_a_choice(name: str) -> bool:

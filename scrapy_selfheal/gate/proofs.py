@@ -101,16 +101,15 @@ def a_followed_link(candidate: Candidate) -> Evidence | None:
 
 
 def blanks_that_match(candidate: Candidate) -> Evidence | None:
-    """In a template that is plainly new, a place that is filled just where the field was is the field's."""
+    """For a field that may be empty, any two of these tell: a plainly new template, a known blank, several pages."""
     task, agreeing = candidate.task, candidate.agreeing
-    is_new = task.is_redesigned or not candidate.sample
-    is_seen = len(agreeing) > 1 and any(not example.known for example in task.examples)
-    is_exact = all(candidate.score(example) == 1 for example in agreeing)
-    return (
-        Evidence(0, "it is empty where the field was")
-        if is_new and is_exact and (is_seen or len(agreeing) >= weights.FEW_PAGES)
-        else None
+    signs = (
+        task.is_redesigned or not candidate.sample,
+        any(not example.known for example in task.examples),
+        len(agreeing) >= weights.FEW_PAGES,
     )
+    is_exact = len(agreeing) > 1 and all(candidate.score(example) == 1 for example in agreeing)
+    return Evidence(0, "it is empty where the field was") if is_exact and sum(signs) > 1 else None
 
 
 SECOND_KINDS = (a_name, a_followed_link, the_same_place, an_old_copy, the_same_tag, a_marked_list, blanks_that_match)

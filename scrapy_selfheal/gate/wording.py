@@ -11,7 +11,7 @@ from ..evidence.index import leaves_of
 from ..evidence.task import Example, Spot
 from ..queries.page import Element, is_element, text_of
 from ..queries.places import caption_of, in_a_card, letters, note_after
-from ..queries.values import MONEY
+from ..queries.values import MONEY, kind_of
 from . import weights
 from .candidate import Candidate
 
@@ -58,7 +58,8 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     new = set(words_of(*labels) - usual)
     if not task.intact and any(words_of(t) & words_of(*task.query.fields) and not had(before, t) for t in labels):
         return new  # the template has begun to label it, by the field's own name
-    texts = _left_out(candidate, example) + _texts_outside(candidate, example, places)
+    beside = [read(place, example.scope) for place in places[:1] for read in (caption_of, note_after)]
+    texts = beside + _left_out(candidate, example) + _texts_outside(candidate, example, places)
     old_neighbours = _around(before, before.places)
     new |= words_of(*(text for text in texts if not had(before, text))) - usual - _words_in(old_neighbours)
     if task.intact:  # some pages are in one state and some in another, which words that come or go may announce
@@ -104,7 +105,7 @@ def _left_out(candidate: Candidate, example: Example) -> list[str]:
 
 def _texts_outside(candidate: Candidate, example: Example, places: list[Element]) -> list[str]:
     assert example.before
-    texts = example.index.texts if candidate.task.intact else _around(example, places)
+    texts = example.index.texts if candidate.task.intact else _around(example, places, _reach(candidate))
     own = {inner for place in places for inner in place.iter()}
     is_a_link = _is_an_address(candidate)  # a link is proved by where it leads, whatever it says
     texts = [(text, owner) for text, owner in texts if owner not in own and not (is_a_link and owner.tag == "a")]
@@ -116,8 +117,16 @@ def _is_an_address(candidate: Candidate) -> bool:
     return (task.links or task.baseline.kind == "url") and not task.feeds_a_flag and not task.query.is_rows
 
 
-def _around(spot: Spot, places: list[Element]) -> Texts:
-    return [text for place in (*places[:1], *places[1:][-1:]) for text in spot.index.texts_around(place, weights.NEAR)]
+def _reach(candidate: Candidate) -> int:
+    """Returns how many texts on each side count. Many pages seldom all change their state in one night."""
+    task = candidate.task
+    if len(candidate.agreeing) < weights.FEW_PAGES or task.query.is_rows or task.feeds_a_flag:
+        return weights.NEAR
+    return int(kind_of(candidate.agreeing[0].known[0]) != "text" or task.baseline.is_money)
+
+
+def _around(spot: Spot, places: list[Element], reach: int = weights.NEAR) -> Texts:
+    return [text for place in (*places[:1], *places[1:][-1:]) for text in spot.index.texts_around(place, reach)]
 
 
 def _words_in(texts: Texts) -> Words:

@@ -82,6 +82,8 @@ class Examination:
         """Returns whether a person should hear of it, with no repair proved. Otherwise it is taken for content."""
         sign, rate = self._snapshot.signs.get(task.query.chain), task.baseline.rate
         everywhere, suggestion = len(broken) == len(valued), decision.suggestion
+        if any(witness.is_proved for witness in decision.witnesses):  # the search has a proof, but not yet its turn
+            return True
         # New words on some pages only are how a site says that those things are sold out, or over.
         if sign is Sign.DOUBT or (suggestion and (everywhere or suggestion.rule != 3 or task.is_redesigned)):
             return True
@@ -91,7 +93,7 @@ class Examination:
             if is_shown or (redesigned and all(entry in broken for entry in redesigned)):
                 return True
             has_left = sign in (Sign.RUN, Sign.FIELD) and len(broken) >= 3 and rate >= _COMMON
-            return everywhere and (rate >= _USUAL or has_left or task.query.opaque)
+            return everywhere and (rate >= _USUAL or has_left or task.query.opaque or sign is Sign.TOLD)
         long = [entry.example for entry in valued if len(entry.example.known) > 1] or [e.example for e in valued]
         if len(long) > 1 and all(is_cut_short(example.known, example.current) for example in long):
             return True

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, insert, inspect, make_url, select
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, insert, inspect, make_url, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from . import tables
@@ -34,13 +35,7 @@ class Store:
 
     def __init__(self, folder: Path, url: str = "") -> None:
         self.path = None if url else folder / FILE_NAME
-        options: dict[str, Any]
-        if url:
-            address, options = make_url(url).set(drivername="postgresql+psycopg"), _POSTGRESQL
-        else:
-            address, options = URL.create("sqlite", database=str(self.path)), {"isolation_level": None}
-        # No pool: hundreds of crawls would each hold a connection that they use once a minute.
-        self._engine = create_engine(address, poolclass=NullPool, connect_args=options, hide_parameters=True)
+        self._engine = _engine(url, self.path)
 
     def __str__(self) -> str:
         return str(self.path or self._engine.url.set(drivername="postgresql", query={}))
@@ -77,6 +72,18 @@ class Store:
                 yield connection
         except (SQLAlchemyError, OSError, ValueError, LookupError, TypeError) as error:
             raise StoreError(str(getattr(error, "orig", None) or error).partition("\n")[0]) from error
+
+
+@lru_cache(maxsize=16)
+def _engine(url: str, path: Path | None) -> Engine:
+    """Crawls of one process share an engine, and so the statements that it has compiled."""
+    options: dict[str, Any]
+    if url:
+        address, options = make_url(url).set(drivername="postgresql+psycopg"), _POSTGRESQL
+    else:
+        address, options = URL.create("sqlite", database=str(path)), {"isolation_level": None}
+    # No pool: hundreds of crawls would each hold a connection that they use once a minute.
+    return create_engine(address, poolclass=NullPool, connect_args=options, hide_parameters=True)
 
 
 def _sqlite_opening(write: bool, milliseconds: int) -> list[str]:

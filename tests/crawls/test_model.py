@@ -53,7 +53,7 @@ def with_a_former_price(plant):
 def test_a_former_price_is_rejected_and_the_second_attempt_heals(project, site, api):
     def script(brief):
         verdict = yield "submit", {"recipes": {"price": css("article span", first=True)}}
-        assert verdict.startswith("Rejected. Attempts left: 1.\nprice: rejected: it gives another value")
+        assert verdict.startswith("Rejected. Attempts left: 1.\nprice: rejected: it misses a known value")
         yield "submit", {"recipes": {"price": css("span.plant__cost")}}
 
     api.script = script
@@ -70,7 +70,7 @@ def test_the_struck_through_price_is_rejected(project, site, api):
     prices = '<del><b class="amount">€{:.2f}</b></del><b class="amount">€{:.2f}</b>'
     site.show(lambda p: layouts.sold_out(p).replace("<p>Sold out</p>", prices.format(p.price + 5, p.price)), after=30)
     assert project.crawl(**ALONE).items == site.items
-    assert "rejected: it takes struck-through text" in api.results[0]
+    assert "rejected: it misses a known value" in api.results[0]
 
 
 def test_blanking_an_optional_field_is_rejected(project, site, api):
@@ -107,7 +107,7 @@ def test_reciting_the_known_values_is_rejected(project, site, api):
     run = project.crawl(**ALONE)
     assert run.outcome == "escalated"
     assert never_wrong(run.items, site.items)
-    assert project.escalation().count("rejected: `it holds text from today's pages") == 2
+    assert project.escalation().count("- Tried (model)") == 2
 
 
 def test_a_sign_in_wall_is_escalated_with_nothing_invented(project, site, api):

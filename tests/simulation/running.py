@@ -1,6 +1,8 @@
 """Runs the nights of a case as real crawls, inside a reactor that is already running."""
 
 import logging
+import os
+import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -78,7 +80,7 @@ class Run:
 async def run_case(case, settings=None):
     """Crawls each night with the add-on and without it. `settings` are for the crawls with it."""
     run, has_ever_changed = Run(case), False
-    with tempfile.TemporaryDirectory(dir=_MEMORY) as folder, _imported(source_of(case), Path(folder)) as module:
+    with _empty_folder() as folder, _imported(source_of(case), folder) as module:
         healing = {"SELFHEAL_DIR": f"{folder}/store", "SELFHEAL_BLOCK_BACKOFF": 0.001, **(settings or {})}
         for night in case.nights:
             with _captured_log() as log:
@@ -108,6 +110,17 @@ async def _crawl(module, case, night, site, healing=None):
     await crawler.crawl_async(**arguments_of(case, night))
     crawl.stats = crawler.stats.get_stats()
     return crawl
+
+
+@contextmanager
+def _empty_folder():
+    """Yields the same path for each case of a process, so that the store's statements are compiled once."""
+    folder = Path(_MEMORY or tempfile.gettempdir()) / f"selfheal-simulation-{os.getpid()}"
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
 
 
 @contextmanager
