@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 
 from ..crawl.settings import fixtures_folder
+from ..healing.rejudging import judge_again
 from ..patching.plan import find_the_source_here, make_plan
 from ..store import incidents, overview, watches
 from .context import Context, Result
@@ -16,6 +17,8 @@ def patch(context: Context) -> Result:
         own = everyone[spider] = watches.load(db, spider)
         ids = {entry.incident for watch in own for entry in watch.in_force if entry.status == "active"}
         cases = {id: case for id in ids if (case := incidents.case_of(db, id))}
+    for watch in own:
+        judge_again(watch, lambda id: cases[id].snapshot if id in cases else None)
     find_the_source_here(watch for theirs in everyone.values() for watch in theirs)
     plan = make_plan(own, everyone, cases, fixtures_folder(context.settings))
     fixtures = [f"{os.path.relpath(new.folder)}, of {new.response.url}" for new in plan.fixtures]

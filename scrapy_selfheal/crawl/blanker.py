@@ -86,7 +86,7 @@ class Blanker:
     def _tell_of_a_dead_query(self, page: Inspection, blank: Blank, names: list[str]) -> None:
         """Any other cause of a blank has been escalated already."""
         if (watch := blank.dead_in) and self._is_news(watch, blank.query):
-            evidence = f"it has found nothing since the template changed, so {', '.join(names)} is left blank in unproved markup"
+            evidence = f"it has not matched since the heal, so {', '.join(names)} is blank on pages with new markup"
             report = FieldReport.of(Finding(blank.query, Diagnosis.UNKNOWN, evidence=evidence), watch.queries)
             self._incidents.raise_concern(watch, None, Concern(reports=[report], urls=[page.address.url]))
             self._incidents.start()

@@ -104,7 +104,7 @@ def repair_row(entry: InForce) -> dict[str, Any]:
 
 
 def to_entry(row: Row) -> InForce:
-    data = {"gate": 1} | row["data"] | {"repair": to_repair(row["data"]["repair"])}
+    data = row["data"] | {"repair": to_repair(row["data"]["repair"])}
     return InForce(row["id"], approved=row["approved"], status=row["status"], stored_status=row["status"], **data)
 
 

@@ -94,20 +94,17 @@ def main():
     parser.add_argument("--show", type=int, metavar="SEED", help="print this seed as a small case")
     parser.add_argument("--whole", action="store_true", help="with --show, don't shrink the case")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each breach's spider, log and pages here")
-    parser.add_argument(
-        "--hook",
-        type=pkgutil.resolve_name,
-        default=nullcontext,
-        metavar="MODULE:NAME",
-        help="a function that returns a context manager for the crawls to run inside, say to switch a rule off",
-    )
+    parser.add_argument("--without-rule", type=int, choices=range(1, 8), help="switch this rule of proof off")
     options = parser.parse_args()
+    hook = nullcontext
+    if options.without_rule:  # imported only now, so that the rest also runs against an earlier release
+        hook = partial(import_module("tests.simulation.rules").without_rule, options.without_rule)
     if options.show is not None:
-        return in_a_reactor(partial(show, options.show, options.whole), options.hook)
+        return in_a_reactor(partial(show, options.show, options.whole), hook)
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
     totals, start = Counter({"seeds with a breach": 0}), time.monotonic()
-    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, options.hook):
+    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, hook):
         totals.update(more)
         for line in lines:
             print(line, flush=True)
