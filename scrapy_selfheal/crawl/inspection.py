@@ -98,8 +98,10 @@ class Inspection:
         if self.judged_for and all(spell(chain) in self.judged_for for chain in self.signs):
             self.signs, self.fate = {}, Fate.PASS
         may_be_a_wall = self.signs or watch.given_up or watch.undecided or self.fate is Fate.PASS or not watch.checked
-        is_bare = may_be_a_wall and watch.lacks_most(self.reading.values)
-        is_the_same_again = self.reading.values == watch.challenge_values and not len(watch.known)
+        values = self.reading.values
+        is_empty = bool(values) and not any(any(map(any, cells)) for cells in values.values())
+        is_bare = is_empty or (may_be_a_wall and watch.lacks_most(values))
+        is_the_same_again = values == watch.challenge_values and not len(watch.known)
         self.wall = watch.wall_of(self.document) if is_bare or is_the_same_again else None
         is_known = self.may_be_a_challenge and watch.known.get(self.address)
         if self.wall and not is_known and watch.lets_a_wall_pass():

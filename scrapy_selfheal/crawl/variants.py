@@ -48,14 +48,11 @@ class Variants:
         is_new = _SENT_BEFORE.isdisjoint(request.meta)
         if is_new:
             self.header_names.update(name for name in headers if _is_a_choice(name.decode("latin-1")))
-        own = {
-            name: lines
-            for name in self.header_names
-            if (lines := headers.getlist(name)) and lines != self._defaults.getlist(name)
-        }
+        own = {name: lines for name in self.header_names if (lines := headers.getlist(name))}
+        unusual = {name: b",".join(lines) for name, lines in own.items() if lines != self._defaults.getlist(name)}
         written = (headers.get(b"Cookie") or b"").decode("latin-1") if is_new else ""
         cookies = [*_pairs(request.cookies), *(pair.strip().partition("=")[::2] for pair in written.split(";") if pair)]
-        texts = _lasting((name.decode("latin-1"), b",".join(lines).decode("latin-1")) for name, lines in own.items())
+        texts = _lasting((name.decode("latin-1"), text.decode("latin-1")) for name, text in unusual.items())
         variant = _digest(texts, _lasting(cookies), jar)
         if variant in self._choices or len(self._choices) < _MOST_REMEMBERED:
             self._choices[variant] = Choices(

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ..queries.page import Document
-from ..queries.query import Query
+from ..queries.query import Query, Read, rows_of
 from ..queries.reading import Cells, Reader, Reading
 from ..queries.repair import outlines_of
 from .fills import is_blank
@@ -86,17 +86,18 @@ def of_broken_queries(
 
     Where that can't be done it returns the query at fault, and no repair may answer on this page.
     """
-    is_ours = came_by_a_repair or any(watch.queries[chain].is_rows for chain in reading.repaired)
+    repaired = [watch.queries[chain] for chain in reading.repaired]
+    is_ours = came_by_a_repair or any(q.is_rows or ((flow := flow_of(q, fields)) and flow.is_needed) for q in repaired)
     blanks = []
     for query in watch.checked:
         chain, cells = query.chain, reading.values.get(query.chain, [])
         is_broken = chain in watch.given_up or chain in watch.undecided or chain in reading.doubts
         if all(map(any, cells)) or query.is_rows or not (is_broken or watch.may_be_dead(chain, document)):
             continue
-        fed = fields_fed_by(query, fields)
+        fed = _fed_when_empty(watch, query, fields)
         shared = {name for name in fields if _feeders(watch, name, fields, query)}
         if not is_broken:
-            ours = {n for own in reading.repaired for n in fields_fed_by(watch.queries[own], fields) or ()}
+            ours = {name for own in repaired for name in fields_fed_by(own, fields) or ()}
             fed = [name for name in fed or () if is_ours or name in ours]  # a repaired fallback would stand in for it
         elif fed is None and came_by_a_repair:
             fed = [name for name in fields if name not in shared or name in query.fields]
@@ -106,13 +107,23 @@ def of_broken_queries(
     return blanks
 
 
+def _fed_when_empty(watch: Watch, query: Query, fields: Collection[str]) -> list[str] | None:
+    """Returns the fields that it feeds, with those that rest on whether the steps before it found anything."""
+    fed, read = fields_fed_by(query, fields), {name for other in watch.checked for name in other.fields}
+    for depth in range(len(rows_of(query.chain)) + 1, len(query.chain)):
+        if fed is not None and (outer := watch.queries.get(query.chain[:depth])) and Read.TESTED in outer.reads:
+            fed += [name for name in fields_fed_by(outer, fields) or () if name not in read]
+    return fed
+
+
 def _loses_nothing(watch: Watch, query: Query, fed: Collection[str], shared: Collection[str]) -> bool:
     """Returns whether the spider makes a blank of an empty result. A flag, a count or a default might be right."""
     items, flow = [item for page in watch.known for item in page.items], flow_of(query, watch.fills.fields)
 
     def stays_blank(name: str) -> bool:
         values = [item.get(name) for item in items]
-        is_derived = any(type(value) is bool or (type(value) is int and name not in query.fields) for value in values)
+        is_read = name in query.fields and "number" in watch.baselines[query.chain].kinds
+        is_derived = any(type(value) is bool or (type(value) is int and not is_read) for value in values)
         return any(map(is_blank, values)) or not (is_derived or (flow and flow.has_a_default))
 
     return all(name not in shared and stays_blank(name) for name in fed)

@@ -36,7 +36,7 @@ def is_redesigned(old: Document, new: Document) -> bool:
         old_styles, new_styles = {style for _, style in then}, {style for _, style in now}
         before, after = _unique(then), _unique(now)
         restyled: set[Hashable] = {
-            style.marks if style.tag == after[text].tag else style
+            (style.marks, after[text].marks) if style.tag == after[text].tag else style
             for text, style in before.items()
             if text in after and after[text] not in old_styles and not style.is_like(after[text])
         }

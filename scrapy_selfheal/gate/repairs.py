@@ -9,7 +9,7 @@ from ..evidence.task import Spot, Task
 from ..queries.naming import is_generated
 from ..queries.places import caption_of, class_names, letters, line_marks, nearest_marks
 from ..queries.recipe import Recipe
-from ..queries.repair import Repair, heading_letters, outlines_of
+from ..queries.repair import Repair, heading_letters, outlines_of, pieces_in
 from ..queries.values import spaces_in, tidy
 from . import weights
 from .candidate import Candidate
@@ -44,6 +44,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         has_no_letters=is_a_number and bool(known) and not any(map(letters, (*known, *task.baseline.shapes))),
         caption=_caption(candidate) if task.single and task.is_short else None,
         spaces=_spaces(task) if task.baseline.kind == "number" or task.baseline.is_money else ("", ""),
+        most_pieces=_most_pieces(candidate) if task.single and task.is_short and candidate.recipe.read == "text" else 0,
         outside_cards=task.single and not task.past.role.in_a_card,
         right_places=tuple(sorted(right)[: weights.OLD_CLASSES]) if is_sharp else (),
         wrong_places=tuple(sorted(wrong_places(task))[: weights.OLD_CLASSES]) if task.overrides else (),
@@ -84,6 +85,10 @@ def _marks(candidate: Candidate) -> tuple[str, ...]:
     shared = frozenset.intersection(*map(line_marks if is_listing else nearest_marks, places))
     held = {nearest_marks(place) for spot in task.held for place in candidate.places(spot)[:1]}
     return tuple(sorted(mark for mark in shared if is_listing or sum(mark not in marks for marks in held) < 2))
+
+
+def _most_pieces(candidate: Candidate) -> int:
+    return max((pieces_in(place) for example in candidate.agreeing for place in candidate.places(example)), default=0)
 
 
 def _headings(candidate: Candidate) -> tuple[str, ...]:

@@ -98,9 +98,8 @@ def _is_still_the_fields(c: Candidate, example: Example, value: str) -> bool:
         if holders and all(heading_of(e) not in ours and is_under_another_heading(e, example) for e in holders):
             return False
     elif c.task.single and c.task.is_short and before and before.places and before.holders(value):
-        holders = [
-            e for e in holders if not (is_struck(e) or in_a_card(e, example.scope) or is_newly_annotated(e, example))
-        ]
+        holders = [e for e in holders if is_struck(e) <= before.role.struck and not in_a_card(e, example.scope)]
+        holders = [holder for holder in holders if not is_newly_annotated(holder, example)]
         return bool(holders) or example.hidden_copies(value) > before.hidden_copies(value)
     return example.shows(value, in_cards=not c.task.single)
 
@@ -159,7 +158,8 @@ def takes_in_more(c: Candidate) -> bool:
             old = {fold(text_of(row)) for row in before.places}
             texts = [text for row in extras[:20] if (text := text_of(row)) and fold(text) not in old]
             return any(before.holders(text) for text in texts) or len(texts) < len(extras[:20]) - len(old)
-        if c.score(example) == 1 or c.query.use == "joined":
+        is_cut = any(name == "between" for name, *_ in c.recipe.transforms)
+        if (c.score(example) == 1 and not is_cut) or c.query.use == "joined":
             return False
         if len(example.known) == 1 == len(places):
             return any(is_element(inner) and text_of(inner) == example.known[0] for inner in places[0])
@@ -339,12 +339,21 @@ def may_be_rightly_absent(c: Candidate) -> bool:
 
 @_doubts(6, "another field had the same values, and nothing but position tells the two apart", "values")
 def has_a_twin(c: Candidate) -> bool:
-    def is_tied(example: Example) -> bool:
-        assert example.before
-        has_lost_a_twin = example.times_shown(example.known[0]) < example.before.times_shown(example.known[0]) > 1
-        return has_lost_a_twin or any(other.known == example.known != other.current for other in _neighbours(example))
+    def had_a_twin(example: Example) -> bool:
+        return example.before is not None and example.before.times_shown(example.known[0]) > 1
 
-    return c.task.is_short and bool(c.sample) and most(is_tied, c.sample) and not is_named(c)
+    def has_lost_it(example: Example) -> bool:
+        assert example.before
+        return example.times_shown(example.known[0]) < example.before.times_shown(example.known[0])
+
+    def is_tied(example: Example) -> bool:
+        return any(other.known == example.known != other.current for other in _neighbours(example))
+
+    may_part = (
+        not c.task.is_redesigned or kind_of(c.agreeing[0].known[0]) == "number" or not is_element(c.agreeing[0].scope)
+    )
+    have_parted = may_part and all(map(had_a_twin, c.sample)) and any(map(has_lost_it, c.sample))
+    return c.task.is_short and (have_parted or most(is_tied, c.sample)) and not is_named(c)
 
 
 @_doubts(3, "a lower number has come beside it, so it may be a former price", "values")
@@ -370,7 +379,9 @@ def counts_positions(c: Candidate) -> bool:
 
 @_doubts(4, "it takes the first of several values, and the spider reads them all", "values")
 def narrows(c: Candidate) -> bool:
-    return c.recipe.first and not c.query.first_only and not (c.recipe.source and c.query.use == "first")
+    picks_one = c.recipe.first or (c.recipe.language == "jmespath" and bool(re.search(r"\d\]$", c.recipe.selector)))
+    is_of_one_picture = c.recipe.source and c.query.use == "first" and c.task.baseline.kind == "url"  # in several sizes
+    return picks_one and not c.query.first_only and not is_of_one_picture
 
 
 @_doubts(4, "it leaves out the text of inner elements, which the old query took", "values")
@@ -381,7 +392,8 @@ def skips_inner_text(c: Candidate) -> bool:
 
 @_doubts(4, "the old query left something out, and no known page shows whether this does too")
 def forgets_an_exception(c: Candidate) -> bool:
-    return literals.forgets_an_exception(c, c.query.chain[len(rows_of(c.query.chain)) :])
+    is_a_pager = c.task.is_followed and c.query.first_only and not rows_of(c.query.chain)  # which puts in no value
+    return not is_a_pager and literals.forgets_an_exception(c, c.query.chain[len(rows_of(c.query.chain)) :])
 
 
 @_doubts(4, "it differs a little from the known value on every page", "values")

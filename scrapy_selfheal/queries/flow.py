@@ -42,6 +42,7 @@ class Flow(NamedTuple):
     fields: frozenset[str]
     filters: bool
     has_a_default: bool = False  # the source names a value to stand in for an empty result
+    is_needed: bool = False  # an empty result raises, so that there is no item
 
 
 class _Taint(NamedTuple):
@@ -63,7 +64,10 @@ class _Escapes(Exception):
 
 
 def fields_fed(expression: str, module: str, line: int, fields: Collection[str]) -> Flow | None:
-    """The flow is that of the query written as `expression` near `line`, or None if the source doesn't tell it."""
+    """Returns the flow of the query written as `expression`, wherever that is used, or None if the source doesn't tell.
+
+    Whether it is needed is told by its use near `line`.
+    """
     tree = syntax_of(sys.modules[module]) if module in sys.modules else None
     return _flow(tree, expression, line, frozenset(fields)) if tree else None
 
@@ -76,9 +80,10 @@ def _flow(tree: ast.Module, expression: str, line: int, fields: frozenset[str]) 
     literals = _source(tree).literals(expression)
     near = [literal for literal in literals if abs(literal.lineno - line) <= _NEAR]
     try:
-        return _Tracer(_source(tree), fields).trace(near or literals) if literals else None
+        flow = _Tracer(_source(tree), fields).trace(literals) if literals else None
     except _Escapes:
         return None
+    return flow and flow._replace(is_needed=any(map(_source(tree).raises_if_empty, near or literals)))
 
 
 class _Tracer:

@@ -242,6 +242,8 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
         )
 
     def is_true(self: Any) -> bool:
+        if self.trace:
+            self.trace[0].note_read(self.trace[1].chain, Read.TESTED)
         return list.__len__(self) > 0 or bool(
             self.trace and _safely(self.trace[0], self.trace[0].leads_to_a_repair, self.trace[1])
         )

@@ -127,14 +127,16 @@ def caption_of(element: Element, scope: Node, only_labels: bool = False) -> str:
 
 
 def note_after(element: Element, scope: Node) -> str:
-    """Returns the short text that follows the element on its line."""
+    """Returns the short text that follows the element and ends its line."""
     element = _outermost(element, scope)
     if element is scope or element.tag == "td":
         return ""
     following = element.getnext()
     is_a_note = is_element(following) and following.tag in _INLINE and not fold(element.tail or "")
     note = text_of(following) if is_a_note else tidy(element.tail or "")
-    return note if len(note) <= _LONGEST_CAPTION else ""
+    rest = (following if is_a_note else element).itersiblings("*")
+    is_a_label = any(fold(text_of(later)) for later in islice(rest, _WRAPPERS))  # of what comes next
+    return note if len(note) <= _LONGEST_CAPTION and not is_a_label else ""
 
 
 def heading_of(element: Element) -> Element | None:

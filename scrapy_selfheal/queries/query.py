@@ -53,6 +53,7 @@ class Read(StrEnum):
     NODES = "nodes"  # iterates or indexes
     INDEXED = "indexed"
     COUNTED = "counted"  # takes its length
+    TESTED = "tested"  # takes its truth
     CHAINED = "chained"
     ROWS = "rows"  # queries its results one by one
     DROPPED = "dropped"
@@ -90,7 +91,7 @@ class Query:
 
     def refresh(self) -> None:
         """Call after a change of `reads` or `uses`. These are asked on every page, so they aren't properties."""
-        reads = self.reads
+        reads = self.reads - {Read.TESTED}  # which needs no more than that there is a result
         self.use: Use = self.uses[0] if self.uses else "processed"
         self.is_rows = Read.ROWS in reads
         self.links = Read.LINKS in reads

@@ -58,6 +58,7 @@ class Repair:
     headings: tuple[str, ...] | None = None  # for a listing, the letters of those that it stood under
     build_classes: tuple[str, ...] = ()  # generated names, which all go when the site is built anew
     spaces: tuple[str, str] = ("", "")  # that the old query's numbers had between digits, and elsewhere
+    most_pieces: int = 0  # of text in its place, for a short value that a wrapper could join to another
     outside_cards: bool = False
     old_classes: tuple[str, ...] = ()  # that only the template before a redesign had
     right_places: tuple[str, ...] = ()  # outlines of what the old query read while it was right
@@ -97,6 +98,8 @@ class Repair:
             return "what it finds stands beside a lower price"
         if self.caption is not None and letters(caption_of(place, scope)) != self.caption:
             return "what it finds has other words beside it"
+        if self.most_pieces and pieces_in(place) > self.most_pieces:
+            return "its place holds more texts than it did"
         if self.outside_cards and in_a_card(place, scope):
             return "what it finds is in another thing's card"
         return ""
@@ -131,6 +134,10 @@ class Repair:
             return set()
         elements = elements_read(self.chain[len(rows_of(self.chain)) :], scope, document.format == "xml")
         return outlines_of(elements[: 1 if self.single else None], scope)
+
+
+def pieces_in(element: Element) -> int:
+    return sum(bool(fold(text)) for text in element.itertext())
 
 
 def heading_letters(element: Element) -> str:

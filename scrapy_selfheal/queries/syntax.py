@@ -140,6 +140,28 @@ class Source:
                 found.append(node)
         return found
 
+    def raises_if_empty(self, node: ast.AST, may_be_none: bool = False) -> bool:
+        """Returns whether an empty result of the query at this node surely raises, as `.get().strip()` does."""
+        if any(isinstance(above, ast.Try | ast.If | ast.IfExp | ast.BoolOp) for above in self.above(node)):
+            return False
+        match parent := self.parents[node]:
+            case ast.Attribute() | ast.Subscript() | ast.BinOp() if may_be_none:
+                return True
+            case ast.Call(ast.Name("int" | "float" | "Decimal")):
+                return may_be_none
+            case ast.Subscript(_, ast.Constant() | ast.UnaryOp()):
+                return True
+            case ast.Call(ast.Attribute(_, name), args, keywords):
+                gives_none = name in ("get", "extract_first") and not args and not keywords
+                is_of_parsel = name in ("css", "xpath", "jmespath", "getall", "extract") or gives_none
+                return is_of_parsel and not may_be_none and self.raises_if_empty(parent, gives_none)
+            case ast.Attribute():
+                return self.raises_if_empty(parent)
+            case ast.Assign([ast.Name(name)]) if len(self.bindings(name, scope := self.scope(node))) == 1:
+                reads = self.reads(name, scope)
+                return bool(reads) and self.raises_if_empty(min(reads, key=lambda read: read.lineno), may_be_none)
+        return False
+
     def after(self, statement: ast.AST, leaves_function: bool) -> list[ast.stmt]:
         """The statements after this one are those that a jump from it skips."""
         skipped: list[ast.stmt] = []

@@ -10,7 +10,7 @@ from shop import layouts
 from shop.server import serve
 from twisted.internet.defer import Deferred, gatherResults
 
-from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, is_in_progress, note_scheduled
+from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, is_in_progress, note_scheduled, spider_arguments
 from tests.harness import Site, by_code
 from tests.spiders.details import Plain
 
@@ -91,3 +91,20 @@ async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen(
     await AsyncCrawlerRunner(QUIET | {"DOWNLOADER_MIDDLEWARES": {Asks: 545}}).crawl(Downloads)
     assert answers == {"data:,scheduled": True, "data:,awaited": False, "data:,ours": False, "in flight": 0}
     assert received == ["data:,scheduled", "data:,awaited", [True, False]]
+
+
+@deferred_f_from_coro_f
+async def test_scrapy_still_lets_us_tell_the_arguments_from_other_attributes():
+    seen = []
+
+    class Asks:
+        @classmethod
+        def from_crawler(cls, crawler):
+            seen.append(spider_arguments(crawler))
+            return cls()
+
+    class Idle(Spider):
+        name, clock = "idle", 12
+
+    await AsyncCrawlerRunner(QUIET | {"EXTENSIONS": {Asks: 0}}).crawl(Idle, region="north")
+    assert seen == [{"region": "north"}]

@@ -104,11 +104,34 @@ def test_a_key_is_not_taken_for_the_field_of_its_name(flow_in, read, expression)
     assert flow_in(f'yield {{"price": {read}, "name": 1}}', expression).fields == {"price"}
 
 
-@pytest.mark.parametrize(("line", "fed"), [(2, {"name"}), (8, {"price"}), (50, {"name", "price"})])
-def test_the_line_chooses_among_like_literals(flow_in, line, fed):
-    assert flow_in('yield {"name": Q}\n\n\n\n\n\nyield {"price": Q}', line=line).fields == fed
+@pytest.mark.parametrize(("line", "is_needed"), [(2, False), (8, True)])
+def test_a_query_feeds_its_fields_from_every_use_and_is_needed_by_its_own(flow_in, line, is_needed):
+    flow = flow_in('yield {"name": Q}\n\n\n\n\n\nyield {"price": Q.strip()}', line=line)
+    assert (flow.fields, flow.is_needed) == ({"name", "price"}, is_needed)
 
 
 @pytest.mark.parametrize("module", ["sys", "not_loaded"])
 def test_nothing_is_told_without_source(module):
     assert fields_fed(".p", module, 1, FIELDS) is None
+    assert fields_fed(".p", module, 1, FIELDS) is None
+
+
+@pytest.mark.parametrize(
+    ("code", "is_needed", "has_a_default"),
+    [
+        ('yield {"price": r.css(".p").get()}', False, False),
+        ('yield {"price": r.css(".p").get().strip()}', True, False),
+        ('yield {"price": float(r.css(".p").get())}', True, False),
+        ('yield {"price": r.css(".p").getall()[0]}', True, False),
+        ('text = r.css(".p").get()\nyield {"price": text.strip()}', True, False),
+        ('text = r.css(".p").get()\nyield {"price": text.strip() if text else None}', False, False),
+        ('yield {"price": r.css(".p").get("").strip()}', False, False),
+        ('yield {"price": r.css(".p").get("on request")}', False, True),
+        ('yield {"price": r.css(".p").get() or "on request"}', False, True),
+        ('yield {"price": r.get(".p", "on request")}', False, True),
+        ('yield {"price": r.get(".p")}', False, False),
+    ],
+)
+def test_the_source_tells_what_an_empty_result_leads_to(flow_in, code, is_needed, has_a_default):
+    flow = flow_in(code)
+    assert (flow.is_needed, flow.has_a_default) == (is_needed, has_a_default)
