@@ -40,8 +40,8 @@ class Blanker:
         watch, reading, waiting = page.watch, page.reading, self._by_a_repair
         inherited = waiting.get(request.meta.get("redirect_urls", (request.url,))[0]) if waiting else None
         came_by_a_repair = inherited is not None
-        if page.is_a_challenge:
-            page.uses_repairs = False
+        if page.is_a_challenge or (reading.repaired and blanking.is_another_sort_of_page(watch, reading)):
+            page.uses_repairs = page.teaches = False
         elif reading.repaired or watch.given_up or came_by_a_repair:
             fields = self._memory.item_fields
             page.blanks = blanking.of_wrong_values(watch, page.document, reading, fields) + (inherited or [])
@@ -56,12 +56,12 @@ class Blanker:
     def _leave_unrepaired(self, page: Inspection, broken: Query) -> None:
         page.uses_repairs = page.teaches = False
         self._stats.inc_value("selfheal/pages_left_unrepaired")
-        if self._is_news(page.watch, broken):
-            logger.warning(
-                "No repair of %s answers on pages where the query for %s (%s) finds nothing, "
-                "since what the spider makes of that can't be told from a value.",
-                *(page.watch.callback, broken.name, where(broken, page.watch.queries)),
-            )
+        watch, outcome = page.watch, "no repair answers on pages where it finds nothing"
+        if broken.chain not in watch.given_up:
+            self._escalate(page, watch, broken, f"it may be broken too, and decides what goes out, so {outcome}")
+        elif self._is_news(watch, broken):
+            message = "What the spider makes of an empty %s (%s) can't be told from a value, so %s."
+            logger.warning(message, broken.name, where(broken, watch.queries), outcome)
 
     def note_request(self, page: Inspection, request: Request) -> None:
         if page.leads_on_by_a_repair:
@@ -73,8 +73,9 @@ class Blanker:
     def apply(self, page: Inspection, item: MutableMapping[str, Any]) -> bool:
         """Blanks the item's fields, and returns whether it can be delivered."""
         for blank in page.blanks:
-            if names := blank.fields_of(item):
-                self._tell_of_a_dead_query(page, blank, names)
+            if (names := blank.fields_of(item)) and blank.dead_in:  # any other cause has been escalated already
+                evidence = f"it has not matched since the heal, so {', '.join(names)} is blank on pages with new markup"
+                self._escalate(page, blank.dead_in, blank.query, evidence)
             for name in names:
                 try:
                     item[name] = [] if isinstance(item[name], list) else None
@@ -83,11 +84,9 @@ class Blanker:
                 self._stats.inc_value("selfheal/values_blanked")
         return True
 
-    def _tell_of_a_dead_query(self, page: Inspection, blank: Blank, names: list[str]) -> None:
-        """Any other cause of a blank has been escalated already."""
-        if (watch := blank.dead_in) and self._is_news(watch, blank.query):
-            evidence = f"it has not matched since the heal, so {', '.join(names)} is blank on pages with new markup"
-            report = FieldReport.of(Finding(blank.query, Diagnosis.UNKNOWN, evidence=evidence), watch.queries)
+    def _escalate(self, page: Inspection, watch: Watch, query: Query, evidence: str) -> None:
+        if self._is_news(watch, query):
+            report = FieldReport.of(Finding(query, Diagnosis.UNKNOWN, evidence=evidence), watch.queries)
             self._incidents.raise_concern(watch, None, Concern(reports=[report], urls=[page.address.url]))
             self._incidents.start()
 

@@ -46,12 +46,12 @@ class Block:
 
     async def _does_a_known_page_give_it(self) -> bool:
         watch = self._watch
-        if any(watch.known.get(page.address) for page in self._incident.held if page.may_be_a_challenge):
-            return True
-        for known in most_telling_first([page for page in watch.known if self._refetcher.may_repeat(page.address)], ()):
+        held = {watch.known.get(page.address) for page in self._incident.held if page.may_be_a_challenge} - {None}
+        others = [page for page in watch.known if page not in held and self._refetcher.may_repeat(page.address)]
+        for known in most_telling_first(others, ()):
             document = (await self._refetcher.download(known.address, self._incident.like)).document
             return bool(document and watch.reads_like_a_challenge(document))
-        return False
+        return bool(held)
 
     async def _is_served(self, address: Address) -> bool:
         document = (await self._refetcher.download(address, self._incident.like)).document

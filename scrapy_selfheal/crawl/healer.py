@@ -155,6 +155,8 @@ class Healer:
         if (page.is_a_challenge and page.is_hollow(fields)) or (page.blanks and not self._blanker.apply(page, fields)):
             self._crawler.stats.inc_value("selfheal/items_withheld")
             return False
+        if page.is_a_challenge:
+            return True
         required = self.options.required_fields and required_of(item, self.options.required_fields)
         if required and any(is_blank(fields.get(name)) for name in required):
             page.teaches = False

@@ -145,12 +145,16 @@ class Inspection:
         return response.replace(body=self._text.encode(getattr(response, "encoding", "utf-8"), "xmlcharrefreplace"))
 
     def is_hollow(self, item: Mapping[str, Any]) -> bool:
-        """Returns whether an item lacks its usual fields, and has none that an earlier page gave it alone."""
+        """Returns whether an item lacks its usual fields, holds nothing from an earlier page, and has no new status."""
         handed = {text for _, text in leaves_of(self.trip.context)} - {self.address.url}
         known = [item for page in self.watch.known for item in page.items]
         passed_on = (name for name, value in item.items() if any(text in handed for _, text in leaves_of(value)))
         is_begun = any(other.get(name) != item[name] for name in passed_on for other in known)
-        return not is_begun and self.watch.fills.is_hollow(item)
+        texts = {name for name, value in item.items() if isinstance(value, str) and value not in self._text}
+        is_a_report = len(known) > 1 and any(
+            {o.get(n) == known[0].get(n) != item[n] for o in known} == {True} for n in texts
+        )
+        return not is_begun and not is_a_report and self.watch.fills.is_hollow(item)
 
     def note_item(self, item: Mapping[str, Any]) -> None:
         self.has_items = True

@@ -69,7 +69,15 @@ class Settlement:
         assert finding.repair
         watch, query = self._watch, finding.query
         for earlier in watch.in_force:
-            if earlier.repair.chain == query.chain and earlier.status in ("suggested", "proved"):
+            if (earlier.repair.chain, earlier.repair.recipe, earlier.status) == (
+                query.chain,
+                finding.repair.recipe,
+                status,
+            ):
+                if status == "suggested":  # so that the id in last night's escalation still works
+                    earlier.repair, earlier.incident = finding.repair, self._incident_id
+                    return earlier
+            elif earlier.repair.chain == query.chain and earlier.status in ("suggested", "proved"):
                 earlier.status = "retired"
         entry = InForce(new_id(), finding.repair, finding.evidence, time.time(), status)
         entry.field, entry.where = query.name, where(query, watch.queries)

@@ -16,7 +16,8 @@ from scrapy.http import Headers
 from ..healing.secrets import is_secret_name
 
 _NO_CHOICE = re.compile(r"referer|user-agent|content-|if-|cookie|proxy-|_", re.IGNORECASE)
-_OF_ONE_TIME = re.compile(r"(?:\d\D{0,3}){6}")  # a date, a clock, a job's id or a token
+# A date, a clock, or a job's id or a token.
+_OF_ONE_TIME = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d{4}|\b20\d{6}\b|\d{10}|(?=[\w-]*\d)[\w-]{20}")
 _SENT_BEFORE = frozenset({"retry_times", "redirect_times", "selfheal_requeued", "selfheal_passes"})
 _ROUTES = ("proxy", "zyte_api", "zyte_api_automap", "playwright")
 _MOST_REMEMBERED = 1000

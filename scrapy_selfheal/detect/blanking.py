@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ..evidence.known import pattern_of
 from ..queries.page import Document
 from ..queries.query import Query, Read, rows_of
 from ..queries.reading import Cells, Reader, Reading
@@ -17,6 +18,8 @@ from .fills import is_blank
 from .learning import comes_from, fields_fed_by, flow_of
 from .suspicion import sign_of_a_hit
 from .watch import Watch
+
+_USUAL = 0.8
 
 
 class Blank(NamedTuple):
@@ -79,6 +82,14 @@ def of_wrong_values(watch: Watch, document: Document, reading: Reading, fields: 
     return blanks
 
 
+def is_another_sort_of_page(watch: Watch, reading: Reading) -> bool:
+    """Returns whether all that the page gives comes from repairs that could match anywhere, as on a not-found page."""
+    found = pattern_of(reading.values)
+    usual = (chain for chain in reading.values if watch.baselines[chain].rate > _USUAL and chain not in watch.given_up)
+    are_bare = all(chain in reading.repaired and watch.repairs[chain][0].is_bare for chain in found)
+    return are_bare and any(chain not in found and reading.values[chain] for chain in usual)
+
+
 def of_broken_queries(
     watch: Watch, document: Document, reading: Reading, fields: Collection[str], came_by_a_repair: bool
 ) -> list[Blank] | Query:
@@ -96,6 +107,8 @@ def of_broken_queries(
             continue
         fed = _fed_when_empty(watch, query, fields)
         shared = {name for name in fields if _feeders(watch, name, fields, query)}
+        if not is_broken and is_ours and rows_of(chain) and (flow := flow_of(query, fields)) and flow.filters:
+            return query  # the rows that it would leave out can't be told
         if not is_broken:
             ours = {name for own in repaired for name in fields_fed_by(own, fields) or ()}
             fed = [name for name in fed or () if is_ours or name in ours]  # a repaired fallback would stand in for it

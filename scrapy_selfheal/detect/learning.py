@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..queries.flow import Flow, fields_fed
+from ..queries.flow import Flow, alternatives_of, fields_fed
 from ..queries.origins import is_written
-from ..queries.query import AS_TEXT, Chain, Query, Read, Use, rows_of
+from ..queries.query import AS_TEXT, Chain, Query, Read, Step, Use, rows_of
 from ..queries.reading import Cells, filled
 from ..queries.values import NUMBER, fold, is_url, tidy
 from ..queries.visit import Asked
@@ -64,6 +64,11 @@ def flow_of(query: Query, fields: Collection[str]) -> Flow | None:
     selecting = next((step for step in query.chain[::-1] if not step.only_reads), last)
     step = last if is_written(last.expression, origin.written_in) else selecting
     return fields_fed(step.expression, origin.written_in, origin.line, fields)
+
+
+def fallbacks_of(query: Query) -> list[Step]:
+    """Returns the other selectors that the source has for the query's field, as in `a or b`."""
+    return [Step(*call) for call in alternatives_of(query.chain[-1].expression, query.origin.written_in)]
 
 
 def fields_fed_by(query: Query, fields: Collection[str]) -> list[str] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from ..queries.naming import has_a_generated_name
 from ..queries.nodes import values_of
 from ..queries.page import Document, Element, Node, is_element
 from ..queries.places import Role, in_a_card, role_of
-from ..queries.query import Query
+from ..queries.query import Query, Step
 from ..queries.recipe import Recipe
 from ..queries.shortcuts import last_mark
 from ..queries.values import fold
@@ -142,6 +142,7 @@ class Task:
     overrides: bool = False  # the query still matches, wrongly
     expected: Expectation = field(default_factory=Expectation)
     find_earlier: Callable[[], list[Spot]] = field(default=list, repr=False)
+    fallbacks: Sequence[Step] = ()  # other selectors that the source has for the field, which may never have run
     feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
 
     @cached_property

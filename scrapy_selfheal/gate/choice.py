@@ -11,6 +11,7 @@ from itertools import chain, islice
 from ..evidence.task import Proposal, Task
 from ..queries.page import Element
 from ..queries.repair import Repair, alike
+from ..queries.values import kind_of
 from . import weights
 from .proofs import ALONE, is_named
 from .repairs import repair_from
@@ -111,7 +112,10 @@ def _is_tied(best: Verdict, other: Verdict) -> bool:
     """Returns whether two places show short values that may only coincide, and no name says which is the field."""
     task, recipe = best.candidate.task, other.proposal.recipe
     is_shown = recipe.read[0] != "@" and not recipe.source and all(place.tag != "title" for place in _places(other))
-    return task.is_short and task.single and is_shown and is_named(other.candidate) >= is_named(best.candidate)
+    may_be_either = kind_of(task.broken[0].known[0]) == "number" or is_named(other.candidate) >= is_named(
+        best.candidate
+    )
+    return task.is_short and task.single and is_shown and may_be_either
 
 
 def _prove(

@@ -12,6 +12,7 @@ from ..queries.places import letters, markup_of
 from ..queries.query import Chain
 from ..queries.values import fold, kind_of
 from .candidate import Candidate
+from .weights import FEW_PAGES
 from .wording import words_of
 
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
@@ -30,6 +31,7 @@ def holds_content(candidate: Candidate) -> bool:
     quoted = [double or single for double, single in _QUOTED.findall(recipe.selector)]
     added = [text for name, *arguments in recipe.transforms if name == "wrap" for text in arguments]
     known = {fold(value) for example in task.examples for value in example.known if not task.query.is_rows}
+    known |= {fold(o.known[0]) for e in candidate.sample for o in e.others if o.known and len(task.broken) < FEW_PAGES}
     varies = len({tuple(example.known) for example in task.broken}) > 1 or len(task.broken) == 1
     if varies and any(len(fold(text)) >= _SHORTEST_RECITAL and fold(text) in known for text in (*quoted, *added)):
         return True

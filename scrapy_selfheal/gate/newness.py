@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from ..evidence.index import leaves_of
+import re
+
 from ..evidence.task import Example, Spot
 from ..evidence.templates import is_familiar
-from ..queries.embedded import embedded_data
-from ..queries.page import Document, Element, is_element
-from ..queries.places import letters, markup_of, role_of
+from ..queries.embedded import embedded_source
+from ..queries.page import Element, Node
+from ..queries.places import caption_of, letters, markup_of, role_of
+from ..queries.values import kind_of, shape_of
 from . import weights
 from .candidate import Candidate, most
+
+_KEY = re.compile(r'"([^"]*)"|([A-Za-z_]\w*)')
 
 
 def shows_a_new_template(candidate: Candidate) -> bool:
@@ -47,34 +51,46 @@ def is_a_copy(candidate: Candidate, example: Example) -> bool:
 def _is_a_new_place(candidate: Candidate, example: Example) -> bool:
     before, places = example.before, candidate.places(example)
     assert before
-    if not places:
-        return not is_a_copy(candidate, example) and not _key_paths(example.document) <= _key_paths(before.document)
     if is_a_copy(candidate, example):
         return False
-    label = role_of(places[0], example.scope).label
-    is_relabelled = label != before.role.label and not any(label in text for text in _texts_of(before))
-    has_moved_with_its_label = bool(label) and label == before.role.label and not candidate.task.intact
-    return is_relabelled or has_moved_with_its_label or not _is_familiar(candidate, places)
+    if not places:  # in JSON, a key that was there before is no news, even if it was empty
+        old = embedded_source(before.document, source) if (source := candidate.recipe.source) else before.scope
+        return not _has_the_path(old, [quoted or bare for quoted, bare in _KEY.findall(candidate.recipe.selector)])
+    caption, old_caption = (
+        letters(caption_of(p[0], s.scope)) if p else "" for p, s in ((places, example), (before.places, before))
+    )
+    is_relabelled = caption != old_caption and not any(caption in text for text in _texts_of(before))
+    has_moved_with_its_caption = bool(caption) and caption == old_caption and not candidate.task.intact
+    return is_relabelled or has_moved_with_its_caption or not _is_familiar(candidate, places)
 
 
 def _is_misread(candidate: Candidate, example: Example) -> bool:
     """Returns whether the query, which still finds something, is shown to find the wrong thing."""
-    task, before, places = candidate.task, example.before, candidate.places(example)
-    assert before
-    is_clear = task.is_redesigned or (not task.intact and len(candidate.agreeing) >= weights.FEW_PAGES)
-    if set(example.known) <= set(example.current):  # a list may simply have grown
+    task, known, current = candidate.task, example.known, example.current
+    is_everywhere = not task.intact and len(candidate.agreeing) >= weights.FEW_PAGES
+    is_clear = is_everywhere or task.is_redesigned
+    if set(known) <= set(current):  # a list may simply have grown
         return example.has_slipped and is_clear
-    if task.is_redesigned:
-        return True
     if example.has_slipped:
         is_one_of_several = task.query.first_only and task.baseline.most > 1
         return is_clear or (not is_one_of_several and not _is_familiar(candidate, example.places))
+    if _is_respelled_in_place(candidate, example):  # a price may also rise a hundredfold, but not every price
+        return is_everywhere or shape_of(known[0]) != shape_of(current[0])
+    is_of_the_same_sort = bool(current) and kind_of(known[0]) == kind_of(current[0]) == "number"
+    is_cut_short = set(current) < set(known)
+    is_plainly_odd = bool(current) and shape_of(current[0]) == "placeholder"
+    may_be_wrong = is_cut_short or is_plainly_odd or (is_clear and len(known) == 1 and not is_of_the_same_sort)
+    return (task.is_redesigned and not is_of_the_same_sort) or (may_be_wrong and _is_a_new_place(candidate, example))
+
+
+def _is_respelled_in_place(candidate: Candidate, example: Example) -> bool:
+    places, recipe = candidate.places(example), candidate.recipe
+    if len(example.known) != 1 or not example.current or (places and is_a_copy(candidate, example)):
+        return False
     if not places:
-        return bool(candidate.recipe.transforms) or _is_a_new_place(candidate, example)
-    is_in_place = any(_are_nested(places[0], read) for read in example.places[:1])
-    if is_in_place and len(example.known) == 1 and not is_a_copy(candidate, example):
-        return bool(candidate.recipe.transforms) or not _is_familiar(candidate, places)  # it is spelled anew
-    return _is_a_new_place(candidate, example)
+        return bool(recipe.transforms) and not recipe.source
+    is_within = any(read is places[0] or read in places[0].iterancestors() for read in example.places[:1])
+    return is_within and (bool(recipe.transforms) or not _is_familiar(candidate, places))
 
 
 def _is_familiar(candidate: Candidate, places: list[Element]) -> bool:
@@ -82,17 +98,11 @@ def _is_familiar(candidate: Candidate, places: list[Element]) -> bool:
     return all(is_familiar(place, pages) for place in (places[0], places[-1]))
 
 
-def _are_nested(one: Element, other: Element) -> bool:
-    return one is other or one in other.iterancestors() or other in one.iterancestors()
-
-
 def _texts_of(spot: Spot) -> list[str]:
     return [letters(text) for text, _ in spot.index.texts]
 
 
-def _key_paths(document: Document) -> set[tuple[str, ...]]:
-    if "key paths" not in document.cache:
-        data = embedded_data(document) if is_element(document.root) else document.root
-        document.cache["key paths"] = {tuple(k for k in path if isinstance(k, str)) for path, _ in leaves_of(data)}
-    paths: set[tuple[str, ...]] = document.cache["key paths"]
-    return paths
+def _has_the_path(data: Node, keys: list[str]) -> bool:
+    if isinstance(data, list) and keys:
+        return any(_has_the_path(member, keys) for member in data[: weights.SAMPLE])
+    return not keys or (isinstance(data, dict) and keys[0] in data and _has_the_path(data[keys[0]], keys[1:]))

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from ..evidence.task import Spot, Task
 from ..queries.naming import is_generated
-from ..queries.places import caption_of, class_names, letters, line_marks, nearest_marks
+from ..queries.places import caption_of, class_names, heading_of, letters, line_marks, marks_of, nearest_marks
 from ..queries.recipe import Recipe
-from ..queries.repair import Repair, heading_letters, outlines_of, pieces_in
-from ..queries.values import spaces_in, tidy
+from ..queries.repair import Repair, currencies_by, heading_letters, outlines_of, pieces_in
+from ..queries.values import MONEY, spaces_in, tidy
 from . import weights
 from .candidate import Candidate
+from .proofs import is_named
 from .sections import is_a_listing
 
 
@@ -28,6 +29,10 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         old_classes=_old_classes(candidate),
         marks=(marks := _marks(candidate)),
         headings=_headings(candidate) if is_a_listing(task) else None,
+        has_one_section=_has_one_section(candidate),
+        is_bare=any(not marks_of(place) for place in candidate.places(candidate.agreeing[0])[:1])
+        if candidate.agreeing
+        else False,
         build_classes=_build_classes(candidate) if any(map(is_generated, marks)) else (),
     )
     if task.query.is_rows:
@@ -45,6 +50,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         caption=_caption(candidate) if task.single and task.is_short else None,
         spaces=_spaces(task) if task.baseline.kind == "number" or task.baseline.is_money else ("", ""),
         most_pieces=_most_pieces(candidate) if task.single and task.is_short and candidate.recipe.read == "text" else 0,
+        currencies=_currencies(candidate),
         outside_cards=task.single and not task.past.role.in_a_card,
         right_places=tuple(sorted(right)[: weights.OLD_CLASSES]) if is_sharp else (),
         wrong_places=tuple(sorted(wrong_places(task))[: weights.OLD_CLASSES]) if task.overrides else (),
@@ -85,6 +91,21 @@ def _marks(candidate: Candidate) -> tuple[str, ...]:
     shared = frozenset.intersection(*map(line_marks if is_listing else nearest_marks, places))
     held = {nearest_marks(place) for spot in task.held for place in candidate.places(spot)[:1]}
     return tuple(sorted(mark for mark in shared if is_listing or sum(mark not in marks for marks in held) < 2))
+
+
+def _has_one_section(candidate: Candidate) -> bool:
+    """A list that the page names is the field's under any heading. Other markup may be used again for another list."""
+    lists = [places for example in candidate.agreeing if (places := candidate.places(example))]
+    if candidate.task.single or not lists or (is_named(candidate) and not is_a_listing(candidate.task)):
+        return False
+    return all(heading_of(places[0]) is heading_of(places[-1]) for places in lists)
+
+
+def _currencies(candidate: Candidate) -> tuple[str, ...] | None:
+    steps = {name: arguments for name, *arguments in candidate.recipe.transforms}
+    adds_one = MONEY.search("".join(steps.get("wrap", ()))) and not steps.get("number", [""])[0]
+    seen = {currencies_by(place) for example in candidate.agreeing for place in candidate.places(example)[:1]}
+    return seen.pop() if adds_one and len(seen) == 1 else None
 
 
 def _most_pieces(candidate: Candidate) -> int:

@@ -1,8 +1,8 @@
 """The vetoes are the checks that every recipe must pass, whoever proposed it.
 
-Each keeps one of the rules of proof, and its docstring is the reason that people and proposers are given. A reason
-names no value or address, since some examples are kept from the proposer. They run in the order of this file, and one
-that only `doubts` leaves the recipe a suggestion.
+Each keeps one of the rules of proof, and has a reason that people and proposers are given. A reason names no value or
+address, since some examples are kept from the proposer. They run in the order of this file, and one that only `doubts`
+leaves the recipe a suggestion.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import chain, combinations
 from typing import Literal, NamedTuple
 
@@ -18,9 +19,9 @@ from ..evidence.task import Example, Spot
 from ..queries.amounts import amount_of
 from ..queries.dates import readings
 from ..queries.former import DEEPEST_CUT, is_struck
-from ..queries.nodes import values_of
+from ..queries.nodes import elements_read, values_of
 from ..queries.page import Element, is_element, text_of
-from ..queries.places import heading_of, in_a_card, letters, markup_of, nearest_marks, role_of
+from ..queries.places import heading_of, in_a_card, letters, marks_of, markup_of, nearest_marks, role_of
 from ..queries.query import Read, Step, rows_of
 from ..queries.repair import alike
 from ..queries.values import fold, kind_of, shape_of
@@ -34,6 +35,7 @@ from .wording import has_other_words, is_newly_annotated
 Check = Callable[[Candidate], bool]
 Of = Literal["values", "rows", "both"]
 
+_INDEX = re.compile(r"\[-?\d+\]")
 _WHOLE_TEXT = re.compile(r"string\(|normalize-space\(|//text\(\)|(?:^|[\s*])::text")
 
 
@@ -86,7 +88,12 @@ def misses_a_value(c: Candidate) -> bool:
     def is_still_there(example: Example) -> bool:
         return most(lambda value: _is_still_the_fields(c, example, value), example.known[:10])
 
-    return any(not c.score(e) and (is_still_there(e) or (c.task.single and len(c.found(e)) > 1)) for e in c.broken)
+    def has_grown(example: Example) -> bool:
+        found, sorts = c.found(example), {markup_of(place) for place in c.places(example)}
+        return not c.task.single and len(sorts) <= 1 and [v for v in found if v in example.known] == example.known
+
+    missed = (example for example in c.broken if not c.score(example) and not has_grown(example))
+    return any(is_still_there(example) or (c.task.single and len(c.found(example)) > 1) for example in missed)
 
 
 def _is_still_the_fields(c: Candidate, example: Example, value: str) -> bool:
@@ -167,7 +174,9 @@ def takes_in_more(c: Candidate) -> bool:
         longer = c.found(example) if len(c.found(example)) > len(example.known) else ()
         return any(fold(value) not in known and before.holders(value) for value in longer)
 
-    return any(map(has_an_extra, c.sample))
+    return any(
+        map(has_an_extra, c.sample + [e for e in c.differing if e.before and not c.task.single][: weights.SAMPLE])
+    )
 
 
 @_refuses(4, "it takes in another section of the page too")
@@ -271,6 +280,14 @@ def changes_what_works(c: Candidate) -> bool:
     return any(c.found(spot) not in ([], spot.current) for spot in spots)
 
 
+@_refuses(1, "it reads what a fallback of the spider's own reads", "values")
+def reads_a_fallback(c: Candidate) -> bool:
+    def is_read_by(step: Step, example: Example) -> bool:
+        return any(place in elements_read((step,), example.scope, False) for place in c.places(example)[:1])
+
+    return any(most(partial(is_read_by, step), c.sample) for step in c.task.fallbacks)
+
+
 @_refuses(1, "the markup around it is what healthy pages had, so only the content has changed")
 def answers_no_change(c: Candidate) -> bool:
     return not shows_a_new_template(c)
@@ -311,6 +328,18 @@ def is_worded_otherwise(c: Candidate) -> bool:
     return bool(is_a_key and may_be_a_state and not is_named(c)) or has_other_words(c)
 
 
+@_doubts(3, "only some pages have it, and its class is the old one with a word added, as for a state")
+def has_a_state_class(c: Candidate) -> bool:
+    def is_qualified(example: Example) -> bool:
+        assert example.before
+        old, new = (
+            frozenset[str]().union(*map(marks_of, places[:1])) for places in (example.before.places, c.places(example))
+        )
+        return any(re.fullmatch(f"{re.escape(was)}[-_]+[a-z]{{3,}}", now) for was in old - new for now in new - old)
+
+    return bool(c.task.intact) and not c.task.is_redesigned and most(is_qualified, c.sample)
+
+
 @_doubts(3, "the known rows may have moved to another section, which it reads")
 def reads_another_section(c: Candidate) -> bool:
     return is_a_listing(c.task) and any(is_another_section(c, example) for example in c.sample)
@@ -349,9 +378,8 @@ def has_a_twin(c: Candidate) -> bool:
     def is_tied(example: Example) -> bool:
         return any(other.known == example.known != other.current for other in _neighbours(example))
 
-    may_part = (
-        not c.task.is_redesigned or kind_of(c.agreeing[0].known[0]) == "number" or not is_element(c.agreeing[0].scope)
-    )
+    first = c.agreeing[0]
+    may_part = not c.task.is_redesigned or kind_of(first.known[0]) == "number" or not is_element(first.scope)
     have_parted = may_part and all(map(had_a_twin, c.sample)) and any(map(has_lost_it, c.sample))
     return c.task.is_short and (have_parted or most(is_tied, c.sample)) and not is_named(c)
 
@@ -372,8 +400,12 @@ def is_undercut(c: Candidate) -> bool:
 @_doubts(6, "it picks by position, which the old query did not, and other content would shift that", "values")
 def counts_positions(c: Candidate) -> bool:
     recipe = c.recipe
-    if c.query.counts_positions or c.task.baseline.most > 1 or recipe.language == "jmespath":
+    if c.query.counts_positions or c.task.baseline.most > 1:
         return False
+    if recipe.language == "jmespath":
+        own = _INDEX.findall(recipe.selector)[bool(recipe.source) :]  # embedded data is filed in a list
+        was_positional = any(_INDEX.search(step.expression) for step in c.query.chain)
+        return c.task.is_short and not was_positional and (bool(own) or (recipe.first and not recipe.source))
     return c.task.is_short and (recipe.first or Step(recipe.language, recipe.selector).counts_positions)
 
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from ..evidence.context import names_of
 from ..evidence.index import leaves_of
 from ..evidence.task import Example, Spot
+from ..queries.amounts import currency_of
 from ..queries.page import Element, is_element, text_of
 from ..queries.places import caption_of, in_a_card, letters, note_after
-from ..queries.values import MONEY, kind_of
+from ..queries.values import MONEY, fold, kind_of
 from . import weights
 from .candidate import Candidate
 
@@ -25,7 +26,7 @@ Texts = list[tuple[str, Element]]
 
 
 def words_of(*texts: str) -> Words:
-    found = (word.casefold() for text in texts for word in _WORD.findall(_APOSTROPHE.sub("", MONEY.sub(" ", text))))
+    found = (fold(word) for text in texts for word in _WORD.findall(_APOSTROPHE.sub("", MONEY.sub(" ", text))))
     return frozenset(word.removesuffix("s") for word in found if len(word) > 1 or not word.isascii())
 
 
@@ -46,7 +47,7 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     task, before, places = candidate.task, example.before, candidate.places(example)
     assert before
     if not is_element(example.scope):
-        return _new_in_json(example)
+        return _new_in_json(example, any_key=len(candidate.sample) > 1 or bool(task.intact))
     usual = _usual_words(candidate, example)
     if task.is_redesigned or (task.overrides and example.has_slipped):  # so words farther off say nothing of the value
         beside = [read(place, example.scope) for place in places[:1] for read in (caption_of, note_after)]
@@ -62,6 +63,10 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     texts = beside + _left_out(candidate, example) + _texts_outside(candidate, example, places)
     old_neighbours = _around(before, before.places)
     new |= words_of(*(text for text in texts if not had(before, text))) - usual - _words_in(old_neighbours)
+    if kind_of(example.known[0]) == "number" and not task.intact:  # as when the button to bid goes with the bids
+        gone = _outside_cards(_around(before, before.places, 1), before)
+        kept = (value for other in example.others if other.current for value in other.known[:1])
+        new |= words_of(*gone) - _words_in(example.index.texts) - words_of(*kept) - usual
     if task.intact:  # some pages are in one state and some in another, which words that come or go may announce
         new |= words_of(*_outside_cards(old_neighbours, before)) - _words_in(example.index.texts)
         for other in task.intact[: weights.SAMPLE]:
@@ -80,11 +85,11 @@ def _usual_words(candidate: Candidate, example: Example) -> Words:
     )
 
 
-def _new_in_json(example: Example) -> set[str]:
-    """Returns the words of texts under new keys, as when an object gains a status. Lists hold other things."""
+def _new_in_json(example: Example, any_key: bool) -> set[str]:
+    """Returns the words of new texts, as when an object gains a status. Lists hold other things."""
     assert example.before
     then = leaves_of(example.before.scope)
-    paths, texts = {path for path, _ in then}, {text for _, text in then}
+    paths, texts = {path for path, _ in then if not any_key}, {text for _, text in then}
     own = ((path, text) for path, text in leaves_of(example.scope) if all(isinstance(key, str) for key in path))
     return set(words_of(*(text for path, text in own if path not in paths and text not in texts and "/" not in text)))
 
@@ -95,7 +100,7 @@ def _left_out(candidate: Candidate, example: Example) -> list[str]:
     if candidate.query.is_rows and places:
         places = [places[at] for at in candidate.matches(example).values()]
     elif respellings := [transform for transform in recipe.transforms if transform[0] in ("date", "number")]:
-        return [unit for name, unit, *_ in respellings if name == "number"]
+        return [unit for name, unit, *_ in respellings if name == "number" and unit != currency_of(f"1 {unit}")]
     elif _is_an_address(candidate):
         return []
     shown = [{*place.itertext()} for place in places[:_MOST_MEMBERS] if place.tag != "time"]

@@ -82,6 +82,11 @@ def _section(broken: FieldReport) -> Iterator[str]:
     for attempt in broken.attempts:
         yield f"- Tried ({attempt.proposer}) {code(attempt.recipe)}, rejected: {code(attempt.reason)}"
     if broken.new:
+        yield from (
+            f"- Markup {when}: {code(text)}"
+            for when, text in (("before", broken.markup_before), ("now", broken.markup_after))
+            if text
+        )
         yield f"- Waiting for approval ({broken.proposer}): {code(broken.new)}"
     elif broken.old and not broken.attempts:
         yield "- Tried: no repair could be proposed"

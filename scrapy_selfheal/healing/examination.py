@@ -24,6 +24,7 @@ from .whereabouts import place_of
 _ATTEMPTS_REPORTED = 5
 _COMMON = 0.2  # often enough filled to be missed, once no page has it
 _USUAL = 0.9  # a rarer field may leave all its known pages for good reason, as a sale's badge does
+_ENOUGH_RESCALED = 3  # one or two prices may really have risen a hundredfold
 _LONGEST_CURRENCY = 20
 
 
@@ -117,7 +118,9 @@ class Examination:
     def _explain(self, task: Task, decision: Decision, broken: list[Compared], valued: list[Compared]) -> Finding:
         query, best = task.query, decision.suggestion
         shown = [e for e in broken if best or query.is_rows or _shows_what_it_lost(e.example)]
-        unproved = sorted(decision.unproved, key=lambda verdict: -verdict.progress)[:_ATTEMPTS_REPORTED]
+        unproved = sorted((v for v in decision.unproved if v is not best), key=lambda verdict: -verdict.progress)[
+            :_ATTEMPTS_REPORTED
+        ]
         attempts = [Attempt("search", str(verdict.proposal.recipe), verdict.reason) for verdict in unproved]
         diagnosis, evidence = _describe(query, broken, shown)
         return Finding(
@@ -157,7 +160,8 @@ def _has_slipped_into_a_card(example: Example) -> bool:
 
 
 def _are_rescaled(broken: list[Compared]) -> bool:
-    return all(e.example.current and is_rescaled(e.example.known[0], e.example.current[0]) for e in broken)
+    rescaled = (e.example.current and is_rescaled(e.example.known[0], e.example.current[0]) for e in broken)
+    return len(broken) >= _ENOUGH_RESCALED and all(rescaled)
 
 
 def _has_another_currency(example: Example) -> bool:

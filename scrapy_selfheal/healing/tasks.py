@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 
 from ..detect.diagnosis import Change, change_in
-from ..detect.learning import fields_fed_by
+from ..detect.learning import fallbacks_of, fields_fed_by
 from ..evidence.context import Past
 from ..evidence.expectations import expectation_of
 from ..evidence.known import KnownPage
@@ -71,6 +71,7 @@ class Bench:
             overrides,
             expectation_of(query, self.snapshot.expectations),
             partial(self.earlier, query),
+            fallbacks_of(query),
             self._feeds_a_flag(query),
         )
 

@@ -72,6 +72,12 @@ def fields_fed(expression: str, module: str, line: int, fields: Collection[str])
     return _flow(tree, expression, line, frozenset(fields)) if tree else None
 
 
+def alternatives_of(expression: str, module: str) -> list[tuple[str, str]]:
+    """Returns the language and selector of each other query that is joined to this one by `or`."""
+    tree = syntax_of(sys.modules[module]) if module in sys.modules else None
+    return _source(tree).alternatives(expression) if tree else []
+
+
 _source = lru_cache(maxsize=8)(Source)
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import jmespath
+from cssselect import SelectorError
 from lxml import etree
 from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
@@ -84,8 +85,10 @@ def elements_read(steps: Chain, scope: Node, xml: bool) -> list[Element]:
     for step in steps:
         if step.is_json:
             return []
-        if not step.only_reads:
-            nodes = [found for node in nodes for found in compile_step(step, xml, True)(node)]
+        try:
+            nodes = nodes if step.only_reads else [n for node in nodes for n in compile_step(step, xml, True)(node)]
+        except (etree.XPathError, SelectorError):
+            return []
     return [*dict.fromkeys(owner for node in nodes if value_of(node) and is_element(owner := owner_of(node)))]
 
 

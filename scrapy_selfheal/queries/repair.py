@@ -16,7 +16,7 @@ from .pictures import picture_name
 from .places import caption_of, class_names, heading_of, in_a_card, letters, line_marks, outline_of
 from .query import Chain, rows_of
 from .recipe import Recipe
-from .values import Kind, fold, kind_of, respaced
+from .values import MONEY, Kind, fold, kind_of, respaced
 
 _LONG_TEXT = 40
 _SAME_LONG_TEXT = 0.9
@@ -59,6 +59,9 @@ class Repair:
     build_classes: tuple[str, ...] = ()  # generated names, which all go when the site is built anew
     spaces: tuple[str, str] = ("", "")  # that the old query's numbers had between digits, and elsewhere
     most_pieces: int = 0  # of text in its place, for a short value that a wrapper could join to another
+    currencies: tuple[str, ...] | None = None  # beside its place, where the recipe writes one that it doesn't read
+    has_one_section: bool = False  # all of a page's places stood under one heading
+    is_bare: bool = False  # its place had no mark of its own, so another sort of page may have one like it
     outside_cards: bool = False
     old_classes: tuple[str, ...] = ()  # that only the template before a redesign had
     right_places: tuple[str, ...] = ()  # outlines of what the old query read while it was right
@@ -78,6 +81,20 @@ class Repair:
         elif self.json_type == "number":
             numbers = (load_json(node) if isinstance(node, str) else node for node in nodes)
             nodes = [number for number in numbers if json_type(number) == "number"]
+        if (
+            not nodes
+            and self.recipe.transforms
+            and not self.overrides
+            and replace(self.recipe, transforms=()).extract(found, document)
+        ):
+            return Answer([], "what it finds is written in a way that it can't turn back")
+        if (
+            nodes
+            and self.has_one_section
+            and is_element(found[0])
+            and heading_of(found[0]) is not heading_of(found[-1])
+        ):
+            return Answer([], "it finds things under several headings, where it was proved under one")
         if nodes and (doubt := self._doubt_of_the_place(found[0], scope) or self._doubt(nodes, scope, document)):
             return Answer([], doubt)
         is_one_text = self.single and self.recipe.read != "text-nodes"
@@ -98,6 +115,8 @@ class Repair:
             return "what it finds stands beside a lower price"
         if self.caption is not None and letters(caption_of(place, scope)) != self.caption:
             return "what it finds has other words beside it"
+        if self.currencies is not None and currencies_by(place) != self.currencies:
+            return "what it finds stands beside another currency"
         if self.most_pieces and pieces_in(place) > self.most_pieces:
             return "its place holds more texts than it did"
         if self.outside_cards and in_a_card(place, scope):
@@ -134,6 +153,11 @@ class Repair:
             return set()
         elements = elements_read(self.chain[len(rows_of(self.chain)) :], scope, document.format == "xml")
         return outlines_of(elements[: 1 if self.single else None], scope)
+
+
+def currencies_by(element: Element) -> tuple[str, ...]:
+    line = element if element.getparent() is None else element.getparent()
+    return tuple(sorted({sign for text in line.itertext() for sign in MONEY.findall(text)}))
 
 
 def pieces_in(element: Element) -> int:

@@ -140,6 +140,15 @@ class Source:
                 found.append(node)
         return found
 
+    def alternatives(self, expression: str) -> list[tuple[str, str]]:
+        uses: list[ast.AST] = [*self.literals(expression)]
+        for assignment in [above for use in uses for above in self.above(use) if isinstance(above, ast.Assign)]:
+            uses += [read for target in assignment.targets for read in self.reads(name_of(target), self.scope(target))]
+        choices = (a for use in uses for a in self.above(use) if isinstance(a, ast.BoolOp) and isinstance(a.op, ast.Or))
+        calls = (node for node in within(choices) if isinstance(node, ast.Call) and node.args)
+        found = ((name_of(call.func), text_in(call.args[0])) for call in calls)
+        return [(name, text) for name, text in found if name in ("css", "xpath") and text and text != expression]
+
     def raises_if_empty(self, node: ast.AST, may_be_none: bool = False) -> bool:
         """Returns whether an empty result of the query at this node surely raises, as `.get().strip()` does."""
         if any(isinstance(above, ast.Try | ast.If | ast.IfExp | ast.BoolOp) for above in self.above(node)):

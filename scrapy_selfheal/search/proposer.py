@@ -86,7 +86,8 @@ def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
 def _part_of_the_page(sighting: Sighting, example: Example, many: bool) -> str:
     place = sighting.place
     if isinstance(place, Leaf):
-        return f"json {place.source} {place.path[0] if place.source == LINKED_DATA else ''}"
+        keys = [key for key in place.path if isinstance(key, str)]  # two keys of an API are two fields
+        return f"json {place.source} {keys[:1] if place.source == LINKED_DATA else [] if place.source else keys}"
     if place.tag in ("meta", "title"):
         return "metadata"
     if many:

@@ -155,6 +155,12 @@ CASES = {
     "changes_what_works": Case(
         lambda n: b("Ask us", "fare") + renamed(n) if n else was(n) + b(fare(n, 3)),
     ),
+    "reads_a_fallback": Case(
+        renamed,
+        old=lambda n: b(fare(n), "offer"),
+        extract=lambda page: {"fare": page.css(".offer::text").get() or page.css(".cost::text").get()},
+    ),
+    "has_a_state_class": Case(lambda n: b(fare(n), "fare-expired") if n % 2 else was(n), css(".fare-expired")),
     "answers_no_change": Case(renamed, old=lambda n: was(n) + renamed(n)),
     "fails_the_schema": Case(lambda n: b(fare(n) if n < 4 else "$1.00"), schema={"pattern": "^£"}),
     "is_odd_when_held": Case(lambda n: b(fare(n) if n < 4 else "Please telephone")),
