@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 from collections import OrderedDict
 from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urljoin
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -52,6 +54,10 @@ class Blanker:
                 else:
                     page.blanks += found
                     page.leads_on_by_a_repair = came_by_a_repair or any(map(watch.makes_requests, reading.repaired))
+                    if page.leads_on_by_a_repair and not came_by_a_repair:
+                        links = blanking.links_found_unaided(watch, reading)
+                        with suppress(ValueError):  # a link that is no address
+                            page.own_links = {urljoin(request.url, link) for link in links}
 
     def _leave_unrepaired(self, page: Inspection, broken: Query) -> None:
         page.uses_repairs = page.teaches = False
@@ -64,7 +70,7 @@ class Blanker:
             logger.warning(message, broken.name, where(broken, watch.queries), outcome)
 
     def note_request(self, page: Inspection, request: Request) -> None:
-        if page.leads_on_by_a_repair:
+        if page.leads_on_by_a_repair and request.url not in page.own_links:
             # An item begun here may be finished by the next callback.
             self._by_a_repair[request.url] = [b for b in page.blanks if b.query.chain in page.watch.queries]
             if len(self._by_a_repair) > _MOST_REMEMBERED:

@@ -67,6 +67,7 @@ class Inspection:
         self.blanks: list[Blank] = []
         self.uses_repairs = True
         self.leads_on_by_a_repair = False  # the pages that it links to might not be crawled without us
+        self.own_links: set[str] = set()  # but for these
         self.fate = Fate.CHECK_AGAIN
         self.incidents = 0  # that have judged it
         self.judged_for: list[str] | None = None  # queries, on an earlier download of the page

@@ -116,8 +116,17 @@ def of_broken_queries(
             fed = [name for name in fields if name not in shared or name in query.fields]
         elif fed is None or not (is_ours or _loses_nothing(watch, query, fed, shared)):
             return query
+        elif not is_ours and any(map(any, cells)):
+            continue  # a value that the spider made of another row's result must not be taken for a default
         blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else watch))
     return blanks
+
+
+def links_found_unaided(watch: Watch, reading: Reading) -> list[str]:
+    """Returns the links that the spider's own queries give, which it would follow with no repair."""
+    own = (c for c in reading.values if not any(c[:depth] in reading.repaired for depth in range(1, len(c) + 1)))
+    followed = (chain for chain in own if watch.makes_requests(chain) and not watch.queries[chain].is_rows)
+    return [link for chain in followed for cell in reading.values[chain] for link in cell if link]
 
 
 def _fed_when_empty(watch: Watch, query: Query, fields: Collection[str]) -> list[str] | None:

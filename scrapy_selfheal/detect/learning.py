@@ -63,7 +63,12 @@ def flow_of(query: Query, fields: Collection[str]) -> Flow | None:
     origin, last = query.origin, query.chain[-1]
     selecting = next((step for step in query.chain[::-1] if not step.only_reads), last)
     step = last if is_written(last.expression, origin.written_in) else selecting
-    return fields_fed(step.expression, origin.written_in, origin.line, fields)
+    own, outer = (fields_fed(s.expression, origin.written_in, origin.line, fields) for s in (step, selecting))
+    if not own or not outer or not outer.fields:
+        return own
+    # Many queries may share a step such as "string()", and this one reaches only what both of its steps reach.
+    has_a_default = own.has_a_default and outer.has_a_default
+    return Flow(own.fields & outer.fields, own.filters and outer.filters, has_a_default, own.is_needed)
 
 
 def fallbacks_of(query: Query) -> list[Step]:

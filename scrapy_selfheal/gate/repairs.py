@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..evidence.task import Spot, Task
 from ..queries.naming import is_generated
-from ..queries.places import caption_of, class_names, heading_of, letters, line_marks, marks_of, nearest_marks
+from ..queries.places import HEADINGS, caption_of, class_names, heading_of, letters, line_marks, marks_of, nearest_marks
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, currencies_by, heading_letters, outlines_of, pieces_in
 from ..queries.values import MONEY, spaces_in, tidy
@@ -39,6 +39,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         return repair
     known = [value for spot in (*task.earlier, *task.broken) for value in getattr(spot, "known", spot.current)]
     is_a_number = task.baseline.kind == "number" and not task.baseline.has_codes
+    joins_more = candidate.recipe.read == "text" and not task.query.takes_inner_text
     right = _right_places(task) if task.overrides else set()
     is_sharp = all(_outlines(example) - right for example in candidate.agreeing)  # or it is respelled in its place
     return replace(
@@ -49,7 +50,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         has_no_letters=is_a_number and bool(known) and not any(map(letters, (*known, *task.baseline.shapes))),
         caption=_caption(candidate) if task.single and task.is_short else None,
         spaces=_spaces(task) if task.baseline.kind == "number" or task.baseline.is_money else ("", ""),
-        most_pieces=_most_pieces(candidate) if task.single and task.is_short and candidate.recipe.read == "text" else 0,
+        most_pieces=_most_pieces(candidate) if task.single and task.is_short and joins_more else 0,
         currencies=_currencies(candidate),
         outside_cards=task.single and not task.past.role.in_a_card,
         right_places=tuple(sorted(right)[: weights.OLD_CLASSES]) if is_sharp else (),
@@ -76,9 +77,11 @@ def _caption(candidate: Candidate) -> str | None:
     def captions(spots: Sequence[Spot]) -> set[str]:
         return {letters(caption_of(place, spot.scope)) for spot in spots for place in candidate.places(spot)}
 
-    proved = captions(candidate.agreeing)
+    if len(proved := captions(candidate.agreeing)) != 1:
+        return None
     values = {letters(other.current[0]) for e in candidate.sample for other in e.others if other.current} - {""}
-    is_content = len(proved) != 1 or proved <= values or len(captions(candidate.task.held) - proved - {""}) > 1
+    is_a_heading = any(place.tag in HEADINGS for place in candidate.places(candidate.agreeing[0]))  # it needs none
+    is_content = is_a_heading or proved <= values or len(captions(candidate.task.held) - proved - {""}) > 1
     return None if is_content else proved.pop()
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations
 from typing import Literal, NamedTuple
@@ -36,7 +37,6 @@ Check = Callable[[Candidate], bool]
 Of = Literal["values", "rows", "both"]
 
 _INDEX = re.compile(r"\[-?\d+\]")
-_WHOLE_TEXT = re.compile(r"string\(|normalize-space\(|//text\(\)|(?:^|[\s*])::text")
 
 
 class Veto(NamedTuple):
@@ -360,6 +360,14 @@ def reads_a_copy(c: Candidate) -> bool:
     return may_go and most(lambda example: is_a_copy(c, example), c.sample)
 
 
+@_doubts(3, "it cuts the value out of an address, which only mentions it", "values")
+def cuts_an_address(c: Candidate) -> bool:
+    if c.task.baseline.kind == "url" or all(name != "between" for name, *_ in c.recipe.transforms):
+        return False
+    whole, example = replace(c.recipe, transforms=()), c.agreeing[0]
+    return any(kind_of(v) == "url" for v in values_of(whole.run(example.scope, example.document), False))
+
+
 @_doubts(1, "the spider asks only whether it is there, and these pages may rightly lack it", "values")
 def may_be_rightly_absent(c: Candidate) -> bool:
     task = c.task
@@ -418,8 +426,7 @@ def narrows(c: Candidate) -> bool:
 
 @_doubts(4, "it leaves out the text of inner elements, which the old query took", "values")
 def skips_inner_text(c: Candidate) -> bool:
-    took_all = _WHOLE_TEXT.search(c.query.chain[-1].expression) is not None
-    return took_all and not c.task.is_short and c.recipe.read == "own-text"
+    return c.query.takes_inner_text and not c.task.is_short and c.recipe.read == "own-text"
 
 
 @_doubts(4, "the old query left something out, and no known page shows whether this does too")

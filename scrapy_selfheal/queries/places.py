@@ -17,7 +17,7 @@ from .values import fold, tidy
 
 _LONGEST_CAPTION = 60
 _WRAPPERS = 3
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LABELS = frozenset({"dt", "th", "label", "legend"})
 _INLINE = frozenset({"span", "b", "strong", "i", "em", "small", "td"})
 _NAMING = ("class", "id", "itemprop", "property", "name", "rel")
@@ -142,7 +142,7 @@ def note_after(element: Element, scope: Node) -> str:
 def heading_of(element: Element) -> Element | None:
     """Returns the heading of the section that the element is in. One that links elsewhere is a row's own."""
     for outer in (element, *element.iterancestors()):
-        heading = next(outer.itersiblings(*_HEADINGS[1:], preceding=True), None)
+        heading = next(outer.itersiblings(*HEADINGS[1:], preceding=True), None)
         if heading is not None and heading.find(".//a") is None and not _is_repeated(outer.getparent()):
             return heading
     return None
@@ -206,4 +206,4 @@ def _same_kind(one: Element, other: Element) -> bool:
 
 def _has_a_subject(block: Element, value: Element) -> bool:
     related = {value, *value.iterancestors(), *value.iter()}
-    return any(subject not in related for subject in block.iter("a", "img", *_HEADINGS[:4]))
+    return any(subject not in related for subject in block.iter("a", "img", *HEADINGS[:4]))

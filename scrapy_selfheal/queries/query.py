@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 _ONLY_READS = re.compile(r"\s*(\.?/*(@[\w:-]+|text\(\))|(string|normalize-space)\(\.?\)|\*?\s*::(text|attr\(.*\)))\s*$")
 _POSITIONAL = re.compile(r":(?:nth|first|last)-|\[\s*(?:\d+\s*\]|last\(\)|position\(\))")
+_WHOLE_TEXT = re.compile(r"string\(|normalize-space\(|//text\(\)|(?:^|[\s*])::text")
 _NEXT_TO_A_LABEL = re.compile(r"-sibling::[\w*]+\[1\]")
 
 
@@ -102,6 +103,10 @@ class Query:
         self.json_type = types.pop() if len(types) == 1 else ""
         own_steps = self.chain[len(rows_of(self.chain)) :]
         self.counts_positions = Read.INDEXED in reads or any(step.counts_positions for step in own_steps)
+
+    @property
+    def takes_inner_text(self) -> bool:
+        return _WHOLE_TEXT.search(self.chain[-1].expression) is not None
 
     @property
     def name(self) -> str:

@@ -104,6 +104,8 @@ class Repair:
         """Leaves out elements in markup that no proof has seen, as a sold-out product's or another section's may be."""
         is_rebuilt = bool(self.build_classes) and class_names(document).isdisjoint(self.build_classes)
         marks = {mark for mark in self.marks if not (is_rebuilt and is_generated(mark))}
+        if len(marks) < len(self.marks):  # a new build gives the place a new name, and doesn't leave it with none
+            found = [element for element in found if any(map(is_generated, line_marks(element)))]
         if self.headings is None:
             return [element for element in found if marks <= line_marks(element)]
         return [e for e in found if marks <= line_marks(e) or heading_letters(e) in self.headings]

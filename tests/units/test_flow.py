@@ -1,10 +1,14 @@
 import importlib.util
 import sys
 import textwrap
+from dataclasses import replace
 
 import pytest
 
+from scrapy_selfheal.detect.learning import fields_fed_by
 from scrapy_selfheal.queries.flow import fields_fed
+from scrapy_selfheal.queries.query import Origin
+from tests.units.bench import learn
 
 FIELDS = ("name", "price", "stock")
 Q = 'r.css(".p").get()'
@@ -135,3 +139,18 @@ def test_nothing_is_told_without_source(module):
 def test_the_source_tells_what_an_empty_result_leads_to(flow_in, code, is_needed, has_a_default):
     flow = flow_in(code)
     assert (flow.is_needed, flow.has_a_default) == (is_needed, has_a_default)
+
+
+def all_text(nodes):
+    return nodes.xpath("string()").get("").strip()
+
+
+def parse(page):
+    return {"name": all_text(page.css("h1.name")), "price": all_text(page.css("b.price"))}
+
+
+def test_a_step_that_queries_share_does_not_tie_their_fields_together():
+    watch = learn(parse, [f'<h1 class="name">Loom {n}</h1><b class="price">£{n}1.50</b>' for n in range(1, 4)])
+    here = Origin(__file__, 1, __name__)
+    fed = [fields_fed_by(replace(query, origin=here), FIELDS) for query in watch.checked]
+    assert sorted(fed) == [["name"], ["price"]]

@@ -160,6 +160,11 @@ CASES = {
         old=lambda n: b(fare(n), "offer"),
         extract=lambda page: {"fare": page.css(".offer::text").get() or page.css(".cost::text").get()},
     ),
+    "cuts_an_address": Case(
+        lambda n: f'<a class="share" href="/share/{BOATS[n]}-route.html"></a>',
+        css(".share", read="@href", transforms=(("between", "/share/", ".html"),)),
+        old=lambda n: b(f"{BOATS[n]}-route", "fare"),
+    ),
     "has_a_state_class": Case(lambda n: b(fare(n), "fare-expired") if n % 2 else was(n), css(".fare-expired")),
     "answers_no_change": Case(renamed, old=lambda n: was(n) + renamed(n)),
     "fails_the_schema": Case(lambda n: b(fare(n) if n < 4 else "$1.00"), schema={"pattern": "^£"}),
