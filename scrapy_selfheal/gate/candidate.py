@@ -112,3 +112,10 @@ class Candidate:
     def held(self) -> list[list[str]]:
         """What it finds on each held spot where it would be asked."""
         return [self.found(spot) for spot in self.task.held if self.task.acts_on(spot)]
+
+
+def neighbours(example: Example) -> list[Example]:
+    """Returns the same spot for each other query that read another element than this one's."""
+    assert example.before
+    own = {outer for place in example.before.places[:1] for outer in (*place.iter(), *place.iterancestors())}
+    return [o for o in example.others if not (o.before and o.before.places and o.before.places[0] in own)]
