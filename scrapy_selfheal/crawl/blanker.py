@@ -80,7 +80,9 @@ class Blanker:
         """Blanks the item's fields, and returns whether it can be delivered."""
         for blank in page.blanks:
             if (names := blank.fields_of(item)) and blank.dead_in:  # any other cause has been escalated already
-                evidence = f"it has not matched since the heal, so {', '.join(names)} is blank on pages with new markup"
+                evidence = (
+                    f"it finds nothing on pages with new markup and may be broken, so {', '.join(names)} is blank"
+                )
                 self._escalate(page, blank.dead_in, blank.query, evidence)
             for name in names:
                 try:

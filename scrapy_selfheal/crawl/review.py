@@ -100,7 +100,7 @@ class Review:
                 if watch.has_a_fallback(chain):
                     watch.excuse({chain: Sign.RUN})
                     continue
-                watch.given_up.add(chain)
+                watch.give_up(chain)
                 evidence = f"it found nothing on {counted(misses, 'page')} in a row, and no known page could be asked"
                 finding = Finding(watch.queries[chain], Diagnosis.UNKNOWN, evidence=evidence)
                 self._report(watch, self.like[watch], FieldReport.of(finding, watch.queries), delivered=misses)

@@ -50,7 +50,7 @@ class Settlement:
     def give_up(self, finding: Finding) -> None:
         """A repair or a suggestion in the finding is stored for a person to approve."""
         watch, chain = self._watch, finding.query.chain
-        watch.given_up.add(chain)
+        watch.give_up(chain)
         if finding.task and (finding.proved_wrong or (finding.repair and finding.repair.overrides)):
             watch.proved_wrong[chain] = wrong_places(finding.task)
             self._roll_back(chain)

@@ -10,7 +10,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from ..evidence.known import pattern_of
-from ..queries.page import Document
+from ..queries.page import Document, is_element
+from ..queries.places import class_names
 from ..queries.query import Query, Read, rows_of
 from ..queries.reading import Cells, Reader, Reading
 from ..queries.repair import outlines_of
@@ -99,11 +100,13 @@ def of_broken_queries(
     """
     repaired = [watch.queries[chain] for chain in reading.repaired]
     is_ours = came_by_a_repair or any(q.is_rows or ((flow := flow_of(q, fields)) and flow.is_needed) for q in repaired)
+    is_new = came_by_a_repair and _has_unproved_markup(watch, document)
     blanks = []
     for query in watch.checked:
         chain, cells = query.chain, reading.values.get(query.chain, [])
         is_broken = chain in watch.given_up or chain in watch.undecided or chain in reading.doubts
-        if all(map(any, cells)) or query.is_rows or not (is_broken or watch.may_be_dead(chain, document)):
+        is_suspect = (is_new or watch.baselines[chain].was_given_up) and not any(map(any, cells))
+        if all(map(any, cells)) or query.is_rows or not (is_broken or is_suspect or watch.may_be_dead(chain, document)):
             continue
         fed = _fed_when_empty(watch, query, fields)
         shared = {name for name in fields if _feeders(watch, name, fields, query)}
@@ -120,6 +123,12 @@ def of_broken_queries(
             continue  # a value that the spider made of another row's result must not be taken for a default
         blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else watch))
     return blanks
+
+
+def _has_unproved_markup(watch: Watch, document: Document) -> bool:
+    """Returns whether the page has class names that no earlier crawl saw, and its callback has had no heal."""
+    known = watch.markup.of_earlier_crawls
+    return bool(known) and is_element(document.root) and not watch.repairs and not class_names(document) <= known
 
 
 def links_found_unaided(watch: Watch, reading: Reading) -> list[str]:

@@ -73,7 +73,9 @@ def flow_of(query: Query, fields: Collection[str]) -> Flow | None:
 
 def fallbacks_of(query: Query) -> list[Step]:
     """Returns the other selectors that the source has for the query's field, as in `a or b`."""
-    return [Step(*call) for call in alternatives_of(query.chain[-1].expression, query.origin.written_in)]
+    own = query.chain[-1].expression
+    spellings = (own, f"{own}::text", f"{own}/text()")  # a test for an element goes with the reading of its text
+    return [Step(*call) for text in spellings for call in alternatives_of(text, query.origin.written_in)]
 
 
 def fields_fed_by(query: Query, fields: Collection[str]) -> list[str] | None:

@@ -21,6 +21,7 @@ class FamiliarMarkup:
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = set(names)
+        self.of_earlier_crawls = frozenset(self.names)
         self._attributes: set[str] = set()  # whole class attributes, to skip splitting them
 
     def learn(self, document: Document) -> None:

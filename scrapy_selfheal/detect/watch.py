@@ -279,6 +279,10 @@ class Watch:
         for query in self.checked:
             self.baselines[query.chain].predates_a_repair = query.chain not in matched
 
+    def give_up(self, chain: Chain) -> None:
+        self.given_up.add(chain)
+        self.baselines[chain].was_given_up = True
+
     def may_be_dead(self, chain: Chain, document: Document) -> bool:
         """Returns whether the query has not matched since a heal, on a page with markup that no proof has seen."""
         return self.baselines[chain].predates_a_repair and not class_names(document) <= self.checked_classes
@@ -335,8 +339,8 @@ class Watch:
                     self.undecided.discard(chain)
                 baseline.learn(cells, unusual, SAMPLE if not unusual and chain in steady else 1)
                 self._matched.add(chain)
-                if reading.repaired:
-                    baseline.predates_a_repair = False
+                if reading.repaired or not self.repairs:
+                    baseline.predates_a_repair = baseline.was_given_up = False
             elif baseline.hits == baseline.pages and chain not in self.undecided:
                 baseline.learn_misses(1)  # from now on it is optional
             else:

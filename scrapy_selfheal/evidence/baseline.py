@@ -46,6 +46,7 @@ class Baseline:
     thousands: str = ""  # the mark that divides them, once seen
     takes_former_values: bool = False
     predates_a_repair: bool = False  # it has not matched since, so it may be broken and not just absent
+    was_given_up: bool = False  # in this crawl or an earlier one, and it has not matched since
     labels: list[str] = field(default_factory=list)
 
     @property
