@@ -150,11 +150,10 @@ class Inspection:
         handed = {text for _, text in leaves_of(self.trip.context)} - {self.address.url}
         known = [item for page in self.watch.known for item in page.items]
         passed_on = (name for name, value in item.items() if any(text in handed for _, text in leaves_of(value)))
-        is_begun = any(other.get(name) != item[name] for name in passed_on for other in known)
+        is_begun = any(other[name] != item[name] for name in passed_on for other in known if name in other)
         texts = {name for name, value in item.items() if isinstance(value, str) and value not in self._text}
-        is_a_report = len(known) > 1 and any(
-            {o.get(n) == known[0].get(n) != item[n] for o in known} == {True} for n in texts
-        )
+        usual = ([other[name] for other in known if name in other] + [item[name]] for name in texts)
+        is_a_report = any(len(old) > 1 and old.count(old[0]) == len(old) and new != old[0] for *old, new in usual)
         return not is_begun and not is_a_report and self.watch.fills.is_hollow(item)
 
     def note_item(self, item: Mapping[str, Any]) -> None:

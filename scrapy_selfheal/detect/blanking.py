@@ -87,6 +87,7 @@ def is_another_sort_of_page(watch: Watch, reading: Reading) -> bool:
     """Returns whether all that the page gives comes from repairs that could match anywhere, as on a not-found page."""
     found = pattern_of(reading.values)
     usual = (chain for chain in reading.values if watch.baselines[chain].rate > _USUAL and chain not in watch.given_up)
+    usual = (chain for chain in usual if not watch.makes_requests(chain))  # a last page has no pager
     are_bare = all(chain in reading.repaired and watch.repairs[chain][0].is_bare for chain in found)
     return are_bare and any(chain not in found and reading.values[chain] for chain in usual)
 

@@ -98,7 +98,7 @@ def has_a_twin(c: Candidate) -> bool:
 
     first = c.agreeing[0]
     may_part = not c.task.is_redesigned or kind_of(first.known[0]) == "number" or not is_element(first.scope)
-    have_parted = may_part and all(map(had_a_twin, c.sample)) and any(map(has_lost_it, c.sample))
+    have_parted = c.task.single and may_part and all(map(had_a_twin, c.sample)) and any(map(has_lost_it, c.sample))
     return c.task.is_short and (have_parted or most(is_tied, c.sample)) and not is_named(c)
 
 

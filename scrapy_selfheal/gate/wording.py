@@ -63,7 +63,7 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     texts = beside + _left_out(candidate, example) + _texts_outside(candidate, example, places)
     old_neighbours = _around(before, before.places)
     new |= words_of(*(text for text in texts if not had(before, text))) - usual - _words_in(old_neighbours)
-    if kind_of(example.known[0]) == "number" and not task.intact:  # as when the button to bid goes with the bids
+    if places and kind_of(example.known[0]) == "number" and not task.intact:  # the button to bid goes with the bids
         gone = _outside_cards(_around(before, before.places, 1), before)
         kept = (value for other in example.others if other.current for value in other.known[:1])
         new |= words_of(*gone) - _words_in(example.index.texts) - words_of(*kept) - usual

@@ -88,9 +88,11 @@ def _thinned(data: Any, depth: int) -> Any:
 
 def surroundings(element: Element, longest: int = 250) -> str:
     """The element, inside as many of its ancestors as fit."""
-    shown = pruned(element)
+    shown, inner = pruned(element), element
     for outer in list(element.iterancestors())[:3]:
         if sum(1 for _, _ in zip(outer.iter(), range(41), strict=False)) > 40 or len(wider := pruned(outer)) > longest:
-            return shorten(f"{opening_tag(outer)}…{shown}…", longest)
-        shown = wider
+            before = inner.getprevious()  # which may be its label
+            label = pruned(before) if is_element(before) and not len(before) and before.tag not in _UNSHOWN else ""
+            return shorten(f"{opening_tag(outer)}…{label * (len(label + shown) < longest / 2)}{shown}…", longest)
+        shown, inner = wider, outer
     return shorten(shown, longest)
