@@ -79,6 +79,19 @@ def merges_rows(c: Candidate) -> bool:
     return any(len(set(c.matches(example).values())) < len(c.matches(example)) for example in c.broken)
 
 
+@REFUSALS.add(4, "its rows are only an inner part of the old rows", "rows")
+def cuts_rows(c: Candidate) -> bool:
+    def is_a_part(example: Example) -> bool:
+        assert example.before
+        rows, old = c.places(example), example.before.places[: weights.SAMPLE]
+        holders = Counter(outer for row in rows for outer in row.iterancestors())
+        parts = {markup_of(inner) for row in old for inner in row.iterdescendants("*")} - {*map(markup_of, old)}
+        has_its_own_wrapper = any(count == 1 and outer.tag == old[0].tag for outer, count in holders.items() if old)
+        return len(rows) > 1 and markup_of(rows[0]) in parts and has_its_own_wrapper
+
+    return most(is_a_part, c.sample)
+
+
 @REFUSALS.add(4, "it misses a known row that is still on its page", "rows")
 def misses_a_row(c: Candidate) -> bool:
     for example in c.broken:

@@ -165,6 +165,7 @@ CASES = {
         css(".share", read="@href", transforms=(("between", "/share/", ".html"),)),
         old=lambda n: b(f"{BOATS[n]}-route", "fare"),
     ),
+    "cuts_rows": of_rows(listing("run"), ".run a"),
     "has_a_state_class": Case(lambda n: b(fare(n), "fare-expired") if n % 2 else was(n), css(".fare-expired")),
     "answers_no_change": Case(renamed, old=lambda n: was(n) + renamed(n)),
     "fails_the_schema": Case(lambda n: b(fare(n) if n < 4 else "$1.00"), schema={"pattern": "^£"}),
