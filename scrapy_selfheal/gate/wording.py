@@ -35,7 +35,9 @@ def has_other_words(candidate: Candidate) -> bool:
     task = candidate.task
     if task.is_redesigned and not task.is_short and not task.feeds_a_flag:  # no other field has so long a value
         return False
-    return bool(_recurring([_new_words(candidate, example) for example in candidate.sample]))
+    new = [_new_words(candidate, example) for example in candidate.sample]
+    may_be_states = task.intact and not task.is_redesigned and new and all(new)  # each page in a state of its own
+    return bool(may_be_states or _recurring(new))
 
 
 def is_newly_annotated(holder: Element, example: Example) -> bool:

@@ -8,6 +8,7 @@ from scrapy.utils.defer import deferred_f_from_coro_f
 from .cases import case_of
 from .promises import Outcome, breaches_of, tally_of
 from .reports import line_of, story_of
+from .rules import without_rule
 from .running import run_case
 from .shrinking import shrink
 
@@ -29,9 +30,17 @@ async def test_the_promises_are_kept_and_breaks_are_healed(first):
 
 @deferred_f_from_coro_f
 async def test_rare_cases_that_a_long_run_found():
-    runs = [await run_case(case_of(seed)) for seed in (571, 710, 1357, 1506, 1641, 1813, 1962, 2053)]
+    runs = [await run_case(case_of(seed)) for seed in (120, 571, 710, 1357, 1506, 1641, 1813, 1962, 2053)]
     assert [line_of(run) for run in runs if run.breaches] == []
     assert sum(run.tally["broken values mended"] for run in runs) > 0
+
+
+@pytest.mark.parametrize(("rule", "seed"), [(2, 32), (3, 4), (4, 44), (5, 53), (6, 49), (7, 7)])
+@deferred_f_from_coro_f
+async def test_a_rule_of_proof_that_is_switched_off_is_missed(rule, seed):
+    assert not (await run_case(case_of(seed))).breaches
+    with without_rule(rule):
+        assert (await run_case(case_of(seed))).breaches
 
 
 @deferred_f_from_coro_f
