@@ -185,7 +185,7 @@ class Gathering:
         self.pairs.append(pair)
         signs = self._signs.values()
         is_asked_about = Sign.DOUBT in signs or (
-            Change.DRIFTED in changes and (Sign.FIELD in signs or Sign.LABEL in signs)
+            Change.DRIFTED in changes and not {Sign.FIELD, Sign.LABEL, Sign.INVALID}.isdisjoint(signs)
         )
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)

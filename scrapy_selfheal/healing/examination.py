@@ -67,7 +67,8 @@ class Examination:
         # Prices move, and the old one may linger on the page. Text that is still there, while the query gives
         # other text and the rest of the page has changed, has not moved.
         is_flagged = (bool(self._lost) or sign is Sign.FIELD) and kind_of(example.known[0]) != "number"
-        return (is_flagged or sign in (Sign.LABEL, Sign.TOLD)) and all(map(example.shows, example.known[:5]))
+        is_flagged = is_flagged or sign in (Sign.LABEL, Sign.INVALID, Sign.TOLD)
+        return is_flagged and all(map(example.shows, example.known[:5]))
 
     def _has_a_stand_in(self, query: Query, entry: Compared) -> bool:
         """Returns whether the spider has a fallback of its own, which now gives the value."""
