@@ -80,7 +80,10 @@ def cuts_an_address(c: Candidate) -> bool:
 
 @DOUBTS.add(1, "the spider asks only whether it is there, and these pages may rightly lack it", "values")
 def may_be_rightly_absent(c: Candidate) -> bool:
-    task = c.task
+    task, old = c.task, c.task.past.element
+    is_metadata = old is not None and any(old.tag != place.tag == "meta" for place in c.places(c.agreeing[0]))
+    if task.feeds_a_flag and is_metadata:  # which is there on every page, whatever it holds
+        return True
     return task.feeds_a_flag and not task.is_redesigned and (bool(task.intact) or len(c.agreeing) < weights.FEW_PAGES)
 
 

@@ -30,7 +30,7 @@ async def test_the_promises_are_kept_and_breaks_are_healed(first):
 
 @deferred_f_from_coro_f
 async def test_rare_cases_that_a_long_run_found():
-    runs = [await run_case(case_of(seed)) for seed in (120, 571, 710, 1357, 1506, 1641, 1813, 1962, 2053)]
+    runs = [await run_case(case_of(seed)) for seed in (120, 571, 710, 1357, 1506, 1641, 1813, 1962, 2053, 3086)]
     assert [line_of(run) for run in runs if run.breaches] == []
     assert sum(run.tally["broken values mended"] for run in runs) > 0
 
