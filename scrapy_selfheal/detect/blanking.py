@@ -30,7 +30,7 @@ class Blank(NamedTuple):
     fields: Mapping[str, Cells]  # each with what other queries that feed it gave
     right: Cells
     wrong: Cells
-    dead_in: Watch | None = None  # where the query is not known to be broken, but has not matched since a heal
+    dead_in: Watch | None = None  # where the query may be broken, and this crawl has not shown that it is
 
     def fields_of(self, item: Mapping[str, Any]) -> list[str]:
         def rests_on(name: str, cells: Cells) -> bool:

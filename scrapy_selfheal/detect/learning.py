@@ -59,7 +59,7 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
 
 
 def flow_of(query: Query, fields: Collection[str]) -> Flow | None:
-    """Returns the flow of the query's last step that the source spells out, and that does more than read text."""
+    """Returns where the query's result goes, by its last step and by the last one that does more than read text."""
     origin, last = query.origin, query.chain[-1]
     selecting = next((step for step in query.chain[::-1] if not step.only_reads), last)
     step = last if is_written(last.expression, origin.written_in) else selecting
