@@ -5,17 +5,17 @@ from __future__ import annotations
 import json
 import zlib
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..detect.suspicion import Sign
 from ..evidence.known import Address, KnownPage
 from ..healing.secrets import Secrets
 from ..healing.snapshot import Pair, Snapshot
 from ..queries.page import Document, Page
 from ..queries.query import Chain
 from ..queries.repair import Repair
-from . import rows
+from . import serialize
+from .format import SIGN_KEYS, SIGNS, to_data
 
 _HELD_KEPT = 8
 _HEALTHY_KEPT = 3
@@ -33,14 +33,14 @@ class Case:
     def to_bytes(self) -> bytes:
         snapshot = self.snapshot
 
-        def page(page: Page) -> dict[str, Any]:
-            return asdict(replace(page, url=self.secrets.hide(page.url), text=self.secrets.remove(page.text)))
+        def page(page: Page) -> Any:
+            return to_data(replace(page, url=self.secrets.hide(page.url), text=self.secrets.remove(page.text)))
 
         paired = {pair.document for pair in snapshot.pairs}
         data = {
-            "queries": [rows.query_data(query, snapshot.baselines[query.chain]) for query in snapshot.queries],
-            "repairs": [asdict(repair) for repairs in snapshot.repairs.values() for repair in repairs],
-            "signs": list(snapshot.signs.items()),
+            "queries": [serialize.query_data(query, snapshot.baselines[query.chain]) for query in snapshot.queries],
+            "repairs": [to_data(repair) for repairs in snapshot.repairs.values() for repair in repairs],
+            "signs": [(chain, SIGN_KEYS[sign]) for chain, sign in snapshot.signs.items()],
             "pairs": [
                 [page(p.known.page), list(p.known.values.items()), page(p.document.page)] for p in snapshot.pairs
             ],
@@ -51,26 +51,29 @@ class Case:
             "items": [pair.known.items[:_ITEMS_KEPT] for pair in snapshot.pairs],
             "is_partial": self.is_partial,
             "supplied": [pair.known.is_supplied for pair in snapshot.pairs],
-            "healed": [asdict(repair) for repair in self.healed],
+            "healed": [to_data(repair) for repair in self.healed],
         }
         return zlib.compress(self.secrets.remove(json.dumps(data)).encode(), 2)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Case:
         data = json.loads(zlib.decompress(packed))
-        queries, baselines = rows.to_queries(data["queries"])
+        queries, baselines = serialize.to_queries(data["queries"])
         repairs = defaultdict(list)
-        for repair in map(rows.to_repair, data["repairs"]):
+        for repair in map(serialize.to_repair, data["repairs"]):
             repairs[repair.chain].append(repair)
         pairs = [
-            Pair(KnownPage.of(Address(old["url"]), Page(**old), rows.by_chain(values), 0), Document(Page(**now)))
+            Pair(KnownPage.of(Address(old["url"]), Page(**old), serialize.by_chain(values), 0), Document(Page(**now)))
             for old, values, now in data["pairs"]
         ]
         about = zip(pairs, data["supplied"], data.get("items") or [[]] * len(pairs), strict=True)
         pairs = [Pair(replace(p.known, pinned=pinned, items=items), p.document) for p, pinned, items in about]
-        signs = {chain: Sign(sign) for chain, sign in rows.by_chain(data["signs"]).items()}
+        signs = {chain: SIGNS[sign] for chain, sign in serialize.by_chain(data["signs"]).items()}
         held, healthy = ([Document(Page(**page)) for page in data[name]] for name in ("held", "healthy"))
-        misses = rows.by_chain(data["misses"])
+        misses = serialize.by_chain(data["misses"])
         snapshot = Snapshot(list(queries.values()), baselines, dict(repairs), signs, pairs, held, healthy, misses)
-        unexplained, healed = [*map(rows.to_chain, data["unexplained"])], [*map(rows.to_repair, data["healed"])]
+        unexplained, healed = (
+            [*map(serialize.to_chain, data["unexplained"])],
+            [*map(serialize.to_repair, data["healed"])],
+        )
         return cls(snapshot, unexplained, healed, is_partial=data["is_partial"])

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from ..detect.watch import Watch
 from ..evidence.known import KnownPage
-from . import rows, watches
+from . import serialize, watches
 from .tables import known_pages
 from .tables import watches as watches_table
 
@@ -22,7 +22,7 @@ class Entry:
 
 def load(db: Connection, spider: str) -> list[Entry]:
     found = db.execute(select(known_pages).filter_by(spider=spider).order_by(known_pages.c.id)).mappings()
-    return [Entry(row["id"], row["callback"], rows.to_page(row)) for row in found]
+    return [Entry(row["id"], row["callback"], serialize.to_page(row)) for row in found]
 
 
 def put(db: Connection, spider: str, callback: str, site: str, page: KnownPage) -> None:
@@ -31,7 +31,7 @@ def put(db: Connection, spider: str, callback: str, site: str, page: KnownPage) 
     if db.execute(select(watches_table.c.spider).filter_by(**key)).first() is None:
         watches.save(db, spider, [Watch(callback, site)])
     drop(db, [e.id for e in load(db, spider) if e.callback == callback and _is_of(e.page, page)])
-    db.execute(insert(known_pages).values(key | rows.page_row(page)))
+    db.execute(insert(known_pages).values(key | serialize.page_row(page)))
 
 
 def _is_of(stored: KnownPage, page: KnownPage) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from ..healing.report import Report
 from . import tables
 from .cases import Case
+from .format import to_data
 from .pruning import prune_incidents
 
 # "waiting": a live crawl is paused for help.
@@ -30,7 +31,7 @@ def save(db: Connection, report: Report, status: Status, case: Case | None = Non
     fields = [[f.name, f.where, f.diagnosis] for f in report.escalated or report.healed]
     key = {"id": report.id, "spider": report.spider, "time": report.time}
     summary = {"callback": report.callback, "site": report.site, "status": status, "fields": fields}
-    db.execute(insert(table).values(**key, **summary, report=asdict(report)))
+    db.execute(insert(table).values(**key, **summary, report=to_data(report)))
     if case:
         db.execute(insert(cases).values(**key, data=replace(case, is_partial=bool(report.escalated)).to_bytes()))
     prune_incidents(db, report.spider)

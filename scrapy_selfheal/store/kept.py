@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from ..evidence.known import Address
 from ..queries.page import Format, Page
-from . import rows
+from . import serialize
 from .pruning import MB
 from .tables import kept_pages
 
@@ -64,7 +64,11 @@ def save(db: Connection, spider: str, pages: list[KeptPage]) -> int:
 
 
 def _row(spider: str, page: KeptPage) -> dict[str, Any]:
-    data = rows.address_data(page.address) | {"callback": page.callback, "context": page.context, "format": page.format}
+    data = serialize.address_data(page.address) | {
+        "callback": page.callback,
+        "context": page.context,
+        "format": page.format,
+    }
     size = len(json.dumps(data)) + len(page.address.body) + _ROW_OVERHEAD
     row = {"data": data, "request_body": page.address.body, "markup": page.markup, "size": size}
     return row | {"spider": spider, "incident": page.incident, "time": time.time()}
@@ -74,7 +78,12 @@ def load(db: Connection, incident: str) -> list[KeptPage]:
     found = db.execute(select(kept_pages).filter_by(incident=incident).order_by(kept_pages.c.id)).mappings()
     return [
         KeptPage(
-            incident, r["data"]["callback"], rows.to_address(r), r["data"]["context"], r["markup"], r["data"]["format"]
+            incident,
+            r["data"]["callback"],
+            serialize.to_address(r),
+            r["data"]["context"],
+            r["markup"],
+            r["data"]["format"],
         )
         for r in found
     ]

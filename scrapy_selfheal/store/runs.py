@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
 from ..detect.census import Summary
+from .format import to_data
 from .pruning import prune_runs
 from .tables import runs
 
@@ -26,7 +27,7 @@ class Run:
 
 
 def save(db: Connection, run: Run) -> None:
-    row = asdict(run)
+    row = vars(run) | {"summary": to_data(run.summary)}
     sample = row["summary"].pop("sample")
     db.execute(insert(runs).values(**row, sample=sample))
     prune_runs(db, run.spider)

@@ -1,10 +1,10 @@
-"""Converts between the objects of a crawl and the rows of the database."""
+"""This module converts between the objects of a crawl and the rows of the database."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from ..detect.fills import Fills
@@ -17,6 +17,7 @@ from ..healing.secrets import mask
 from ..queries.query import Chain, Origin, Query, Read, Step
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair
+from .format import to_data
 
 Row = Mapping[Any, Any]
 
@@ -30,7 +31,7 @@ def by_chain(entries: Iterable[tuple[Any, Any]]) -> dict[Chain, Any]:
 
 
 def query_data(query: Query, baseline: Baseline) -> dict[str, Any]:
-    return {**asdict(query), "reads": sorted(query.reads), "baseline": asdict(baseline)}
+    return {**to_data(query), "baseline": to_data(baseline)}
 
 
 def to_queries(entries: Iterable[dict[str, Any]]) -> tuple[dict[Chain, Query], defaultdict[Chain, Baseline]]:
@@ -93,8 +94,7 @@ def to_page(row: Row) -> KnownPage:
 
 
 def repair_row(entry: InForce) -> dict[str, Any]:
-    data = asdict(entry)
-    del data["stored_status"]
+    data = to_data(entry)
     summary = {"field": entry.field, "where": entry.where, "recipe": mask(str(entry.repair.recipe))}
     return {name: data.pop(name) for name in ("id", "status", "approved")} | {
         "incident": entry.incident,
