@@ -1,11 +1,9 @@
-"""Self-healing for Scrapy spiders. Names load on first use, so that importing the package costs nothing."""
+"""This package heals Scrapy spiders. Names load on first use, so that importing the package costs nothing."""
 
 from __future__ import annotations
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from .garbage import count_all_as_old, uncollected
 
 if TYPE_CHECKING:
     from .crawl.addon import Addon
@@ -25,7 +23,5 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with uncollected():
-        found = globals()[name] = getattr(import_module(_MODULES[name], __name__), name)
-        count_all_as_old()
+    found = globals()[name] = getattr(import_module(_MODULES[name], __name__), name)
     return found

@@ -133,9 +133,9 @@ class NeverHolds:
     """Leaves the periodic tick as the only way to notice a break."""
 
     def __init__(self):
-        from scrapy_selfheal.detect.watch import Watch
+        from scrapy_selfheal.detect.state import ScopeState
 
-        Watch.suspect = lambda *_: {}
+        ScopeState.suspect = lambda *_: {}
 
 
 class MemoryGauge:

@@ -8,7 +8,7 @@ from anthropic.types import ToolParam, ToolResultBlockParam, ToolUseBlock
 from pydantic import TypeAdapter, ValidationError
 
 from ..healing.bridge import TOOLS, Bridge, BridgeError
-from ..queries.values import tidy
+from ..values.text import tidy
 
 
 class Tools:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import gc
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from ..garbage import uncollected
+from ..crawl import start_check
 
 
 class Command(ScrapyCommand):
+    """This is `scrapy selfheal`, which Scrapy finds by its entry point."""
+
     requires_crawler_process = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        start_check.arm()
 
     def syntax(self) -> str:
         return "<action> [options]"
@@ -36,11 +41,8 @@ class Command(ScrapyCommand):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        with uncollected():
-            from .context import Context
-            from .dispatch import dispatch
-
-            gc.freeze()  # or a short command spends much of its time, and of its exit, walking these modules
+        from .context import Context
+        from .dispatch import dispatch
 
         assert self.settings is not None
         self.exitcode = dispatch(Context(self.settings, opts, self.crawler_process))

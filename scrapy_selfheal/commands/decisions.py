@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlalchemy import Connection
 
-from ..detect.probation import GATE, InForce, Status
-from ..store import incidents, runs, watches
+from ..detect.repair_records import GATE, RepairRecord, Status
+from ..store import incidents, profiles, runs
 from .context import CommandError, Context, Result
 
 _WAITING = ("suggested", "proved")
@@ -17,7 +17,7 @@ def approve(context: Context) -> Result:
         if changed := _change(db, id, _WAITING, "active"):
             for incident in {entry.incident for entry in changed}:
                 stored = incidents.get(db, incident)
-                mended = {entry.field for entry in watches.repairs_of(db, incident) if entry.status == "active"}
+                mended = {entry.field for entry in profiles.repairs_of(db, incident) if entry.status == "active"}
                 if (
                     stored
                     and stored.status == "open"
@@ -53,17 +53,18 @@ def rollback(context: Context) -> Result:
     return _done(changed, "is out of force; later repairs of its query wait for approval")
 
 
-def _change(db: Connection, id: str, from_statuses: tuple[str, ...], to: Status) -> list[InForce]:
-    entries = watches.repairs_of(db, id)
+def _change(db: Connection, id: str, from_statuses: tuple[str, ...], to: Status) -> list[RepairRecord]:
+    entries = profiles.repairs_of(db, id)
     if not entries and not incidents.get(db, id):
         raise CommandError(f"no repair or incident has the id {id!r}; see `scrapy selfheal status`")
     changed = [entry for entry in entries if entry.status in from_statuses]
     for entry in changed:
-        entry.status, entry.gate = to, GATE
-        watches.save_repair(db, {}, entry)
+        entry.move_to(to)
+        entry.gate = GATE
+        profiles.save_repair(db, {}, entry)
     return changed
 
 
-def _done(entries: list[InForce], outcome: str) -> Result:
+def _done(entries: list[RepairRecord], outcome: str) -> Result:
     data = [{"id": e.id, "field": e.field, "recipe": str(e.repair.recipe), "status": e.status} for e in entries]
     return Result(data, [f"Repair {e.id} of {e.field}, {e.repair.recipe}, {outcome}." for e in entries])

@@ -13,7 +13,7 @@ from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.misc import load_object
 
 from ..crawl.addon import Addon
-from ..crawl.monitors import outcome_suite
+from ..crawl.notifiers import outcome_suite
 from ..crawl.proposers import Proposers
 from ..crawl.settings import Options, SettingError, fixtures_folder
 from ..store import overview

@@ -12,18 +12,18 @@ from typing import Any
 
 from scrapy import Request, Spider
 
-from ..crawl.pages import site_of
-from ..crawl.rules import read_expectations
-from ..detect.fills import is_blank
-from ..detect.watch import Watch
-from ..errands.known import callbacks_of
+from ..crawl.expectations import read_expectations
+from ..crawl.requests import site_of
+from ..detect.item_checks import is_blank
+from ..detect.profile import Profile
 from ..evidence.expectations import Expectations, expectation_of
-from ..evidence.known import MOST_ITEMS, MOST_KNOWN, Address, KnownPage
+from ..evidence.known_pages import MOST_ITEMS, MOST_KNOWN, Address, KnownPage
 from ..healing.secrets import Secrets, mask
 from ..healing.views import counted
+from ..offline.known_pages import callbacks_of
 from ..queries.origins import syntax_of
 from ..queries.page import Page
-from ..store import golden, watches
+from ..store import golden, profiles
 from .context import CommandError, Context, Result, table, when
 from .rows_file import ADDRESS_COLUMNS, Row, column_key, read_rows, write_rows
 
@@ -40,10 +40,13 @@ def show(context: Context) -> Result:
         for e in _entries(context)
         for p in [e.page]
     ]
-    rules = read_expectations(context.settings, context.options)
     with context.reading() as db:
         fields = [
-            entry for watch in watches.load(db, context.given.spider, False) for entry in _expectations(watch, rules)
+            entry
+            for profile in profiles.load(db, context.given.spider, False)
+            for entry in _expectations(
+                profile, read_expectations(context.settings, context.options, profile.item_types)
+            )
         ]
     rows = [[p["url"], p["callback"], str(len(p["items"])), when(p["seen"]), "pinned" * p["pinned"]] for p in pages]  # type: ignore[arg-type,operator]
     lines = table([["PAGE", "CALLBACK", "ITEMS", "SEEN", ""], *rows])  # type: ignore[list-item]
@@ -55,10 +58,10 @@ def show(context: Context) -> Result:
     )
 
 
-def _expectations(watch: Watch, rules: Expectations) -> list[dict[str, Any]]:
+def _expectations(profile: Profile, rules: Expectations) -> list[dict[str, Any]]:
     found = []
-    for query in watch.checked:
-        baseline, rule = watch.baselines[query.chain], expectation_of(query, rules)
+    for query in profile.checked:
+        baseline, rule = profile.baselines[query.chain], expectation_of(query, rules)
         shapes = (
             ", ".join(baseline.shapes)
             if baseline.is_rigid
@@ -70,7 +73,7 @@ def _expectations(watch: Watch, rules: Expectations) -> list[dict[str, Any]]:
             else str({**rule.schema, **({"coverage": rule.coverage} if rule.coverage else {})} or "")
         )
         count = f"{baseline.fewest}" + f" to {baseline.most}" * (baseline.most > baseline.fewest)
-        about = {"field": query.name, "callback": watch.callback, "site": watch.site, "filled": baseline.rate}
+        about = {"field": query.name, "callback": profile.callback, "site": profile.site, "filled": baseline.rate}
         found.append(about | {"values": count, "looks": "" if query.is_rows else shapes, "rule": own})
     return found
 
@@ -111,8 +114,8 @@ def load(context: Context) -> Result:
     stored = []
     if store.exists:
         with store.transaction(write=False) as db:
-            stored = watches.load(db, given.spider, with_pages=False)
-    names = {name for watch in stored for name in watch.fills.fields} or _names_in_the_source(spider_class)
+            stored = profiles.load(db, given.spider, with_pages=False)
+    names = {name for profile in stored for name in profile.fills.fields} or _names_in_the_source(spider_class)
     fields = {column_key(name): name for name in sorted(names, key=lambda name: name == column_key(name))}
     pages: defaultdict[str, list[Row]] = defaultdict(list)
     for place, row in rows:
@@ -158,7 +161,7 @@ def _names_in_the_source(spider_class: type[Spider]) -> set[str]:
 
 
 def _callback_for(
-    url: str, items: list[Row], named: str | None, spider_class: type[Spider], stored: list[Watch]
+    url: str, items: list[Row], named: str | None, spider_class: type[Spider], stored: list[Profile]
 ) -> str:
     own = callbacks_of(spider_class)
     if named and named not in own:

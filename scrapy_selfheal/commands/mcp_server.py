@@ -1,4 +1,4 @@
-"""`scrapy selfheal mcp`: the desk and the bridge as MCP tools, over stdio."""
+"""`scrapy selfheal mcp`: the tools and the bridge as MCP tools, over stdio."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from mcp.types import ToolAnnotations
 
 from ..healing.bridge import TOOLS, Bridge, BridgeError
 from ..healing.brief import INSTRUCTIONS
-from ..queries.values import tidy
 from ..store.database import Store, StoreError
-from .desk import Desk
+from ..values.text import tidy
+from .mcp_tools import McpTools
 
 _INCIDENT = inspect.Parameter("incident", inspect.Parameter.KEYWORD_ONLY, default="", annotation=str)
 _START = "Start with `status`, then `brief`. `incident` defaults to the one in hand, or else the most urgent."
 
 
 def build_server(store: Store) -> MCPServer:
-    server, desk, lock = (
+    server, tools, lock = (
         MCPServer("scrapy-selfheal", instructions=f"{_START}\n\n{INSTRUCTIONS}"),
-        Desk(store),
+        McpTools(store),
         threading.Lock(),
     )
 
@@ -43,10 +43,10 @@ def build_server(store: Store) -> MCPServer:
         )
 
     def on_the_bridge(name: str) -> Callable[..., str]:
-        return lambda incident, **arguments: desk.call(incident, name, arguments)
+        return lambda incident, **arguments: tools.call(incident, name, arguments)
 
     own: Callable[..., str]
-    for own in (desk.status, desk.history, desk.preview_brief):
+    for own in (tools.status, tools.history, tools.preview_brief):
         add(own, inspect.signature(own, eval_str=True), own)
     for name in TOOLS:
         signature = inspect.signature(method := getattr(Bridge, name), eval_str=True)

@@ -5,7 +5,7 @@ import os
 from ..crawl.settings import fixtures_folder
 from ..healing.rejudging import judge_again
 from ..patching.plan import find_the_source_here, make_plan
-from ..store import incidents, overview, watches
+from ..store import incidents, overview, profiles
 from .context import Context, Result
 
 
@@ -13,13 +13,13 @@ def patch(context: Context) -> Result:
     spider = context.given.spider
     context.spider_class(spider)
     with context.reading() as db:
-        everyone = {entry["name"]: watches.load(db, entry["name"], with_pages=False) for entry in overview.spiders(db)}
-        own = everyone[spider] = watches.load(db, spider)
-        ids = {entry.incident for watch in own for entry in watch.in_force if entry.status == "active"}
+        everyone = {entry["name"]: profiles.load(db, entry["name"], with_pages=False) for entry in overview.spiders(db)}
+        own = everyone[spider] = profiles.load(db, spider)
+        ids = {entry.incident for profile in own for entry in profile.records if entry.status == "active"}
         cases = {id: case for id in ids if (case := incidents.case_of(db, id))}
-    for watch in own:
-        judge_again(watch, lambda id: cases[id].snapshot if id in cases else None)
-    find_the_source_here(watch for theirs in everyone.values() for watch in theirs)
+    for profile in own:
+        judge_again(profile, lambda id: cases[id].snapshot if id in cases else None)
+    find_the_source_here(profile for theirs in everyone.values() for profile in theirs)
     plan = make_plan(own, everyone, cases, fixtures_folder(context.settings))
     fixtures = [f"{os.path.relpath(new.folder)}, of {new.response.url}" for new in plan.fixtures]
     lines = plan.diff.splitlines() + [f"# New fixture in {fixture}" for fixture in fixtures]
@@ -27,9 +27,9 @@ def patch(context: Context) -> Result:
         lines += [f"# No edit for {entry.field} ({entry.where}): {reason}.", f"#   Its recipe: {entry.repair.recipe}"]
     if context.given.write and plan.patched:
         with context.store.transaction() as db:
-            for watch, entry in plan.patched:
-                watch.retire(entry)
-            watches.save(db, spider, own)
+            for profile, entry in plan.patched:
+                profile.retire(entry)
+            profiles.save(db, spider, map(profiles.pack, own))
             for source in plan.sources.values():
                 source.path.write_bytes(source.patched.bytes)
             for new in plan.fixtures:

@@ -15,12 +15,12 @@ from rich.progress import Progress
 from scrapy.exceptions import UsageError
 from scrapy.utils.conf import feed_process_params_from_cli
 
-from ..errands import check as checking
-from ..errands import heal as healing
-from ..errands import replay as replaying
-from ..errands.errand import run_errand
 from ..healing.secrets import Secrets
 from ..healing.views import counted
+from ..offline import check as checking
+from ..offline import heal as healing
+from ..offline import replay as replaying
+from ..offline.runner import run_offline
 from ..store import incidents, kept
 from .context import CommandError, Context, Result
 from .history import describe
@@ -39,7 +39,7 @@ def _run(context: Context, spider: str, work: Callable[..., Awaitable[T]], feeds
         task = bar.add_task("Pages", total=None)
         job = partial(work, progress=lambda done, total: bar.update(task, completed=done, total=total))
         try:
-            return run_errand(context.process, spider_class, arguments, context.options, job, feeds)
+            return run_offline(context.process, spider_class, arguments, context.options, job, feeds)
         except (checking.NothingKnown, LookupError) as error:
             raise CommandError(str(error)) from None
 

@@ -18,16 +18,16 @@ from web_poet.serialization import SerializedDataFileStorage, deserialize, deser
 from web_poet.testing import Fixture
 from web_poet.utils import ensure_awaitable
 
-from ..detect.fills import is_blank
+from ..detect.item_checks import is_blank
 from ..healing.snapshot import Pair
-from ..queries.hooks import visiting
 from ..queries.page import Document, Page
 from ..queries.query import AS_TEXT, Chain, rows_of
-from ..queries.reading import Reader
+from ..queries.reader import Reader
 from ..queries.repair import Repairs
-from ..queries.values import tidy
+from ..queries.tracing import visiting
 from ..queries.visit import Visit
 from ..search.sightings import spellings_on
+from ..values.text import tidy
 
 logger = logging.getLogger("scrapy_selfheal")
 

@@ -4,89 +4,73 @@ from __future__ import annotations
 
 import logging
 import time
-from dataclasses import dataclass, field
 
-from ..detect.probation import InForce
-from ..detect.watch import Watch
-from ..healing.report import Report
-from ..store import incidents, leases, watches
-from .memory import Memory
-from .waiting import sleep
+from ..detect.state import ScopeState
+from ..healing.apply import FleetNews
+from ..store import incidents, leases
+from ..store.profiles import key_of
+from .profiles import Profiles
+from .waiting import POLL, sleep
 
 logger = logging.getLogger("scrapy_selfheal")
 
-_POLL = 0.1
 _LONGEST_POLL = 1
 _WORTH_SAYING = 3  # seconds of waiting
 _RENEW_EVERY = leases.SECONDS / 5
 
 
-@dataclass
-class News:
-    """What other workers have done about a callback since this crawl began."""
-
-    repairs: list[InForce] = field(default_factory=list)  # oldest first
-    escalations: list[Report] = field(default_factory=list)
-
-    def escalation_of(self, names: set[str]) -> Report | None:
-        return next((told for told in self.escalations if names <= {f.name for f in told.escalated}), None)
-
-
 class Fleet:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
-        self._storage = memory.storage
-        self._began = time.time()
-        self._lease: tuple[dict[str, str], str] | None = None
-        self._renewed = 0.0
-        self._own: set[str] = set()  # incidents
-        self.is_waiting = False
+    """The fleet, as one worker sees it, is the leases that its incidents hold and the news of the other workers."""
 
-    async def take_a_turn(self, watch: Watch, incident: str, longest_wait: float) -> News:
-        if not self._memory.is_shared:
-            return News()
+    def __init__(self, profiles: Profiles) -> None:
+        self._profiles = profiles
+        self._storage = profiles.storage
+        self._longest_wait = 2 * (profiles.options.deadline + profiles.options.wait_for_help)
+        self._began = time.time()
+        self._leases: dict[str, tuple[dict[str, str], float]] = {}  # by incident, each with when it was renewed
+        self._own: set[str] = set()  # incidents
+        self.waiting: set[str] = set()  # incidents
+
+    async def take_a_turn(self, scope: ScopeState, incident: str) -> FleetNews:
+        profiles, profile = self._profiles, scope.profile
+        if not profiles.is_shared:
+            return FleetNews()
         self._own.add(incident)
-        await self._take_the_lease(watches.key_of(self._memory.spider_name, watch), incident, longest_wait)
-        stored = self._memory.learn_from_others(watch)
-        self._memory.save([watch])  # for a worker that first meets this callback while it is broken
-        ours = {entry.id for entry in watch.in_force}
-        told = self._storage.use(incidents.latest, self._memory.spider_name, ("open",), write=False) or []
-        return News(
-            [
-                e
-                for e in (stored.in_force if stored else ())
-                if e.id not in ours and e.status in ("active", "suggested")
-            ],
-            [
-                report
-                for report in (entry.report for entry in told)
-                if report.time >= self._began and report.id not in self._own
-                if (report.callback, report.site) == (watch.callback, watch.site)
-            ],
+        await self._take_the_lease(key_of(profiles.spider_name, profile), incident)
+        stored = await profiles.learn_from_others(scope)
+        profiles.save([profile])  # for a worker that first meets this callback while it is broken
+        ours = {record.id for record in profile.records}
+        theirs = [r for r in (stored.records if stored else ()) if r.id not in ours]
+        told = await self._storage.use(incidents.latest, profiles.spider_name, ("open",), write=False) or []
+        reports = [entry.report for entry in told if (entry.report.callback, entry.report.site) == profile.key]
+        return FleetNews(
+            [record for record in theirs if record.status in ("active", "suggested")],
+            [report for report in reports if report.time >= self._began and report.id not in self._own],
         )
 
-    async def _take_the_lease(self, key: dict[str, str], incident: str, longest_wait: float) -> None:
-        """Goes on without it if the store is away."""
+    async def _take_the_lease(self, key: dict[str, str], incident: str) -> None:
+        """Waits for the lease, and goes on without it if the store is away."""
         began, has_said = time.monotonic(), False
         try:
-            while (is_ours := self._storage.use(leases.take, key, incident)) is False:
-                self.is_waiting, waited = True, time.monotonic() - began
-                if waited > longest_wait:
+            while (is_ours := await self._storage.use(leases.take, key, incident)) is False:
+                self.waiting.add(incident)
+                if (waited := time.monotonic() - began) > self._longest_wait:
                     return
                 if waited > _WORTH_SAYING and not has_said:
                     has_said = True
                     logger.info("Paused while another worker looks into %s on %s.", key["callback"], key["site"])
-                await sleep(min(_POLL + waited / 10, _LONGEST_POLL))
+                await sleep(min(POLL + waited / 10, _LONGEST_POLL))
         finally:
-            self.is_waiting = False
-        self._lease, self._renewed = (key, incident) if is_ours else None, time.monotonic()
+            self.waiting.discard(incident)
+        if is_ours:
+            self._leases[incident] = key, time.monotonic()
 
-    def keep_the_turn(self) -> None:
-        if self._lease and time.monotonic() - self._renewed > _RENEW_EVERY:
-            self._renewed = time.monotonic()
-            self._storage.use(leases.take, *self._lease)
+    def keep_the_turn(self, incident: str) -> None:
+        key, renewed = self._leases.get(incident, (None, 0))
+        if key and time.monotonic() - renewed > _RENEW_EVERY:
+            self._leases[incident] = key, time.monotonic()
+            self._storage.put(leases.take, key, incident)
 
-    def end_the_turn(self) -> None:
-        if self._lease:
-            self._storage.use(leases.give_back, self._lease[1])
-            self._lease = None
+    def end_the_turn(self, incident: str) -> None:
+        if self._leases.pop(incident, None):
+            self._storage.put(leases.give_back, incident)

@@ -1,89 +1,208 @@
-"""Where responses and items meet the healer. A fault in here must never cost the crawl anything."""
+"""These middlewares put each page under trace, in a crawl and in the commands that run a spider.
+
+A `PageWatcher` extension decides what happens to the page. A fault in it must never cost the crawl anything.
+"""
 
 from __future__ import annotations
 
+import weakref
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
 
-from itemadapter import ItemAdapter, is_item
+from itemadapter import is_item
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem, NotConfigured
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from scrapy.settings import BaseSettings
 
-from ..detect.fills import is_blank
-from ..queries.hooks import make_current
-from .browser import PAGE
-from .healer import Healer, required_of
-from .inspection import Fate
+from ..queries.tracing import follow, make_current
+from ..queries.visit import Visit
+from .requests import BROWSER_PAGE, OUR_DOWNLOAD, callback_of
+from .scrapy_compat import add_component, is_a_dummy, poet_injector
+
+_BEFORE_PAGE_OBJECTS = 545  # scrapy-poet builds them at 543
+_AFTER_ALL_OTHERS = -1000
+_NEXT_TO_THE_SPIDER = 1100
 
 
-class _Component:
-    def __init__(self, crawler: Crawler, healer: Healer) -> None:
+class CallbackRun(Protocol):
+    """A callback run is a watcher's own record of one page, from its arrival until its callback ends."""
+
+    visit: Visit | None
+
+
+@dataclass(slots=True)
+class Arrival:
+    """An arrival is a response on its way to a callback."""
+
+    request: Request
+    response: Response
+    sent: Request  # the one that was downloaded, which is a scrapy-poet provider's own if it fetched the page
+    cb_kwargs: dict[str, Any]  # without the page objects that scrapy-poet adds
+    is_final: bool = True  # or the project's middlewares have yet to see it
+
+
+class PageWatcher(ABC):
+    """A page watcher is the extension that the middlewares hand each page, and each of its outputs, to."""
+
+    def __init__(self) -> None:
+        self.runs = weakref.WeakKeyDictionary[Request, Any]()
+        self.own_kwargs = weakref.WeakKeyDictionary[Request, dict[str, Any]]()  # of requests that get page objects
+        self.awaiting_a_provider = weakref.WeakValueDictionary[str, Request]()
+        self.turned_back = weakref.WeakSet[Request]()
+
+    @abstractmethod
+    async def screen(self, arrival: Arrival) -> Response | None:
+        """Returns the response for the callback, or None to download it again. It adds to `runs` what it traces."""
+
+    @abstractmethod
+    def follows(self, run: Any, request: Request) -> bool:
+        """Takes in a request that the callback made, and returns whether it goes on to the scheduler."""
+
+    @abstractmethod
+    def delivers(self, run: Any, item: Any) -> bool:
+        """Takes in an item that the callback made, and returns whether it goes on to the pipelines."""
+
+    @abstractmethod
+    def note_the_end(self, run: Any, request: Request) -> None:
+        """Notes that the callback has ended with no error."""
+
+    @abstractmethod
+    def fault(self) -> None:
+        """Takes note of the exception of ours that is being handled."""
+
+    def visit_of(self, request: Request | None) -> Visit | None:
+        run: CallbackRun | None = self.runs.get(request) if request else None
+        return run.visit if run else None
+
+
+def add_middlewares(settings: BaseSettings) -> None:
+    add_component(settings, "DOWNLOADER_MIDDLEWARES", PageObjectMiddleware, _BEFORE_PAGE_OBJECTS)
+    add_component(settings, "DOWNLOADER_MIDDLEWARES", PageMiddleware, _AFTER_ALL_OTHERS)
+    add_component(settings, "SPIDER_MIDDLEWARES", CallbackMiddleware, _NEXT_TO_THE_SPIDER)
+
+
+class _Middleware:
+    def __init__(self, crawler: Crawler, watcher: PageWatcher) -> None:
         self._crawler = crawler
-        self._healer = healer
+        self._watcher = watcher
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        healer = crawler.get_extension(Healer)
-        if healer is None:
+        if (watcher := crawler.get_extension(PageWatcher)) is None:  # type: ignore[type-abstract]
             raise NotConfigured("the scrapy-selfheal extension is off")
-        return cls(crawler, healer)
+        return cls(crawler, watcher)
+
+    async def _screen(self, arrival: Arrival) -> Response | None:
+        try:
+            return await self._watcher.screen(arrival)
+        except Exception:
+            self._watcher.fault()
+            return arrival.response
+
+    def _again(self, request: Request) -> Request:
+        request.meta.pop(BROWSER_PAGE, None)  # closed by now
+        return request.replace(dont_filter=True, cb_kwargs=self._watcher.own_kwargs.get(request, request.cb_kwargs))
 
 
-class HoldMiddleware(_Component):
-    """A downloader middleware, so that it comes before page objects are built and items injected."""
+class PageMiddleware(_Middleware):
+    """This downloader middleware screens a page after the project's own have had their way with it."""
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        make_current(None)
-        try:
-            outcome = await self._healer.screen(request, response)
-        except Exception:
-            self._healer.fault()
+        watcher = self._watcher
+        if watcher.awaiting_a_provider:
+            url = request.meta.get("redirect_urls", (request.url,))[0]
+            owner = watcher.awaiting_a_provider.get(url)
+            if owner is request:
+                del watcher.awaiting_a_provider[url]
+            elif owner and request not in watcher.own_kwargs and _is_a_providers(request):
+                return await self._screen_for(owner, request, response)
+        if (cb_kwargs := watcher.own_kwargs.get(request)) is None:
+            make_current(None)
+        elif request in watcher.turned_back:
+            return self._again(request)
+        elif request in watcher.runs:
             return response
-        if not isinstance(outcome, Fate):
-            return outcome
-        request.meta.pop(PAGE, None)  # closed by now
-        return request.replace(dont_filter=True)
+        arrival = Arrival(request, response, request, request.cb_kwargs if cb_kwargs is None else cb_kwargs)
+        screened = await self._screen(arrival)
+        return self._again(request) if screened is None else screened
+
+    async def _screen_for(self, owner: Request, sent: Request, response: Response) -> Response:
+        """Screens a provider's download as the page of the request that waits for it, so holding it is safe."""
+        if owner not in self._watcher.runs and owner not in self._watcher.turned_back:
+            if (screened := await self._screen(Arrival(owner, response, sent, owner.cb_kwargs))) is not None:
+                return screened
+            self._watcher.turned_back.add(owner)
+        return response
 
 
-class WatchMiddleware(_Component):
-    """A spider middleware: keeps the page's visit current while its callback runs, and watches the items."""
+def _is_a_providers(request: Request) -> bool:
+    return request.callback is NO_CALLBACK and not request.meta.get(OUR_DOWNLOAD)
+
+
+class PageObjectMiddleware(_Middleware):
+    """This downloader middleware screens a page before scrapy-poet builds page objects and items of it."""
+
+    def __init__(self, crawler: Crawler, watcher: PageWatcher) -> None:
+        if not any("poet" in str(name).lower() for name in crawler.settings.getdict("DOWNLOADER_MIDDLEWARES")):
+            raise NotConfigured
+        super().__init__(crawler, watcher)
+        self._takes_page_objects: dict[str, bool] = {}
+
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        watcher = self._watcher
+        if request.callback is NO_CALLBACK or not self._has_page_objects(request):
+            return response
+        make_current(None)
+        watcher.own_kwargs[request] = request.cb_kwargs.copy()
+        if is_a_dummy(response):
+            watcher.awaiting_a_provider[request.url], owner = request, weakref.ref(request)
+            follow(lambda: watcher.visit_of(owner()))
+            return response
+        screened = await self._screen(Arrival(request, response, request, request.cb_kwargs, is_final=False))
+        return self._again(request) if screened is None else screened
+
+    def _has_page_objects(self, request: Request) -> bool:
+        if (name := callback_of(request)) not in self._takes_page_objects:
+            try:
+                injector = poet_injector(self._crawler)
+                self._takes_page_objects[name] = bool(injector and injector.build_plan(request).dependencies)
+            except Exception:  # scrapy-poet is about to raise it too, for the user to see
+                return False
+        return self._takes_page_objects[name]
+
+
+class CallbackMiddleware(_Middleware):
+    """This spider middleware keeps a page's visit current while its callback runs, and hands on what comes out."""
 
     def process_spider_input(self, response: Response) -> None:
-        page = self._healer.inspections.get(response.request) if response.request else None
-        make_current(page.visit if page else None)
+        make_current(self._watcher.visit_of(response.request))
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        healer, request = self._healer, response and response.request
-        page = healer.inspections.get(request) if request else None
-        visit = page.visit if page else None
+        watcher, request = self._watcher, response and response.request
+        run = watcher.runs.get(request) if request else None
+        visit = run.visit if run else None
         make_current(visit)
         async for output in result:
-            if page:
+            if run:
                 try:
                     if isinstance(output, Request):
-                        healer.note_request(page, output)
-                    elif (type(output) is dict or is_item(output)) and not healer.screen_item(page, output):
+                        if not watcher.follows(run, output):
+                            continue
+                    elif (type(output) is dict or is_item(output)) and not watcher.delivers(run, output):
                         continue
                 except Exception:
-                    healer.fault()
+                    watcher.fault()
             yield output
             make_current(visit)
-        if page and request:
+        if run and request:
             make_current(None)
-            del healer.inspections[request]
+            watcher.runs.pop(request, None)
             try:
-                healer.note_the_end(page, request)
+                watcher.note_the_end(run, request)
             except Exception:
-                healer.fault()
-
-
-class RequiredFieldsPipeline(_Component):
-    def process_item(self, item: Any) -> Any:
-        fields = ItemAdapter(item)
-        required = required_of(item, self._healer.options.required_fields)
-        if missing := [name for name in required if is_blank(fields.get(name))]:
-            self._crawler.stats.inc_value("selfheal/items_dropped")
-            raise DropItem(f"Missing {', '.join(missing)}, which SELFHEAL_REQUIRED_FIELDS names")
-        return item
+                watcher.fault()

@@ -1,140 +1,101 @@
-"""The Spidermon side: the suite that trips, the action that heals, and the suite that notifies."""
+"""This module is the Spidermon side of a crawl: the suite that trips on new items, and the action that heals."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from typing import Any
 
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
-from scrapy.utils.defer import deferred_from_coro
 from scrapy.utils.misc import load_object
 from spidermon import Monitor, MonitorSuite, monitors
-from spidermon.contrib.scrapy.runners import SpiderMonitorRunner
 from spidermon.core.actions import Action
 from spidermon.runners import MonitorRunner
 
-from ..healing.report import Report
-from .notifying import give_the_summary
-
-if TYPE_CHECKING:
-    from .healer import Healer
+from .scrapy_compat import spidermon_of
+from .settings import SettingError, said_plainly
+from .start_check import NO_ADDON, has_the_addon
 
 logger = logging.getLogger("scrapy_selfheal")
 
-_NO_ADDON = 'scrapy-selfheal needs its add-on. In settings.py, add "scrapy_selfheal.Addon": 400 to ADDONS.'
+
+class ItemWatcher(ABC):
+    """An item watcher is the extension that the suites ask about new items."""
+
+    @abstractmethod
+    def lapsed_fields(self) -> list[str]:
+        """Returns the fields that new items lack, and notes them for an incident."""
+
+    @abstractmethod
+    def trip(self) -> None:
+        """Starts an incident for each callback whose new items lack a field."""
 
 
-def healer_of(crawler: Crawler) -> Healer | None:
-    from .healer import Healer  # which runs these suites
-
-    return crawler.get_extension(Healer)
-
-
-def _require_the_addon(crawler: Crawler | None) -> None:
-    from .addon import Addon  # which lists these suites
-
-    if crawler is None or any(isinstance(addon, Addon) for addon in crawler.addons.addons):
-        return
-    if crawler.stats.get_value("start_time") is None:
-        raise RuntimeError(_NO_ADDON)
-    # Spidermon first loads a periodic suite at its first tick, and would swallow an exception there.
-    if crawler.engine.running:
-        logger.error(_NO_ADDON)
-        deferred_from_coro(crawler.engine.close_spider_async(reason="selfheal_addon_missing"))
+def _watcher_of(crawler: Crawler) -> ItemWatcher | None:
+    return crawler.get_extension(ItemWatcher)  # type: ignore[type-abstract]
 
 
 class PauseForHealing(Action):  # type: ignore[misc]
-    """Pauses the crawl and starts a heal, if a page is held or new items lack a field."""
+    """This Spidermon action pauses the crawl and starts a heal, if new items lack a field."""
+
+    needs_selfheal = True
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler) -> PauseForHealing:
-        _require_the_addon(crawler)
+    def from_crawler(cls, crawler: Crawler | None) -> PauseForHealing:
+        if crawler and not has_the_addon(crawler):
+            with said_plainly():
+                raise SettingError(NO_ADDON)
         return cls()
 
     def run_action(self) -> None:
-        if healer := healer_of(self.data.crawler):
-            healer.trip()
+        if watcher := _watcher_of(self.data.crawler):
+            watcher.trip()
 
 
 @monitors.name("Self-healing")
-class SuspectsMonitor(Monitor):  # type: ignore[misc]
-    @monitors.name("No page is held")  # type: ignore[untyped-decorator]
-    def test_no_page_is_held(self) -> None:
-        healer = healer_of(self.data.crawler)
-        self.assertFalse(healer and healer.incidents.has_waiting_pages, "A suspect page is held.")
+class NewItemsMonitor(Monitor):  # type: ignore[misc]
+    """This monitor fails when the items since its last run lack a field that they used to have."""
 
     @monitors.name("New items have their fields")  # type: ignore[untyped-decorator]
     def test_new_items_have_their_fields(self) -> None:
-        healer = healer_of(self.data.crawler)
-        lapsed = healer.review.check_items() if healer and healer.is_working else []
+        lapsed = watcher.lapsed_fields() if (watcher := _watcher_of(self.data.crawler)) else []
         self.assertFalse(lapsed, f"New items lack {', '.join(lapsed)}.")
 
 
 class Tripwire(MonitorSuite):  # type: ignore[misc]
-    """Trips on held pages, and on fields that the items since the last check lack."""
+    """This periodic suite trips on fields that the items since its last run lack, and has them healed."""
 
-    monitors = [SuspectsMonitor]
+    monitors = [NewItemsMonitor]
     monitors_failed_actions = [PauseForHealing]
-
-    # Spidermon logs 17 lines for each run, and a trip is often only a sold-out product. The runner sends its first
-    # line to the spider before the suite is handed the result, so the spider is muted from `init_data` to `run`.
-    def init_data(self, data: Any) -> None:
-        super().init_data(data)
-        self._spider = data.spider
-        self._spider.log = _say_nothing
-
-    def run(self, result: Any, debug: bool = False) -> Any:
-        del self._spider.log
-        result.log = _say_nothing
-        return super().run(result, debug)
 
     def on_monitors_failed(self, result: Any) -> None:
         logger.debug("Tripwire: %s", "; ".join(str(failed.reason) for failed in result.monitors_failed_results))
 
 
-def _say_nothing(*_: Any, **__: Any) -> None:
-    pass
+class OwnTripwire:
+    """This runs the Tripwire quietly, unless the project's own Spidermon extension runs it."""
+
+    def __init__(self, crawler: Crawler, interval: float) -> None:
+        self._crawler = crawler
+        periodic = crawler.settings.getdict("SPIDERMON_PERIODIC_MONITORS")
+        self._listed = next((name for name in periodic if _is_a_tripwire(name)), None)
+        self.interval = float(periodic[self._listed]) if self._listed else interval
+
+    def tick(self) -> None:
+        crawler, spidermon = self._crawler, spidermon_of(self._crawler)
+        if not (self._listed and spidermon and spidermon.periodic_tasks.get(crawler.spider)):
+            suite = load_object(self._listed) if self._listed else Tripwire
+            MonitorRunner().run(suite(crawler=crawler), **suite_data(crawler))
 
 
-def listed_tripwire(settings: BaseSettings) -> type[Tripwire] | None:
-    suites = map(load_object, settings.getdict("SPIDERMON_PERIODIC_MONITORS"))
-    return next((suite for suite in suites if isinstance(suite, type) and issubclass(suite, Tripwire)), None)
+def _is_a_tripwire(name: Any) -> bool:
+    try:
+        return issubclass(load_object(name), Tripwire)
+    except Exception:  # which is for Spidermon to report, if it is on
+        return False
 
 
-def spidermon_ticks(settings: BaseSettings) -> bool:
-    """Its timers need a reactor."""
-    return settings.getbool("SPIDERMON_ENABLED") and settings.getbool("TWISTED_REACTOR_ENABLED", True)
-
-
-def run_tripwire(crawler: Crawler) -> None:
-    suite = listed_tripwire(crawler.settings) or Tripwire
-    MonitorRunner().run(suite(crawler=crawler), **_data(crawler))
-
-
-@monitors.name("Self-healing")
-class OutcomeMonitor(Monitor):  # type: ignore[misc]
-    @monitors.name("Every broken field is healed")  # type: ignore[untyped-decorator]
-    def test_every_broken_field_is_healed(self) -> None:
-        report: Report = self.data.selfheal
-        if report.escalated:
-            self.fail(str(report))
-
-
-def outcome_suite(crawler: Crawler, actions: Sequence[Any]) -> MonitorSuite:
-    loaded = [load_object(action) for action in actions]
-    return MonitorSuite("Self-healing outcome", [OutcomeMonitor], monitors_finished_actions=loaded, crawler=crawler)
-
-
-def run_outcome_suite(crawler: Crawler, actions: Sequence[Any], report: Report) -> None:
-    suite = outcome_suite(crawler, actions)
-    for action in suite.monitors_finished_actions:
-        give_the_summary(action, report)
-    SpiderMonitorRunner(spider=crawler.spider).run(suite, **_data(crawler), selfheal=report)
-
-
-def _data(crawler: Crawler) -> dict[str, Any]:
+def suite_data(crawler: Crawler) -> dict[str, Any]:
     spider = crawler.spider
     return {
         "stats": crawler.stats.get_stats(),

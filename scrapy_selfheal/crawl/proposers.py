@@ -1,4 +1,4 @@
-"""Gives each proposer its turn, in the order that the settings name. All of it runs in the worker thread."""
+"""This module gives each proposer its turn, in the order that the settings name, and waits for outside help."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING
 from scrapy.utils.misc import load_object
 
 from ..agent.budget import Budget
-from ..healing.bridge import Bridge
+from ..healing.bridge import Bridge, BridgeError
 from ..healing.heal import SEARCH, Healing
+from ..store import proposals
 from .settings import Options, SettingError
+from .storage import Storage
+from .waiting import POLL, run_in_thread, sleep
 
 if TYPE_CHECKING:
     from ..agent.loop import ModelProposer
@@ -22,11 +25,15 @@ if TYPE_CHECKING:
 logger = logging.getLogger("scrapy_selfheal")
 
 MODEL = "model"
+OUTSIDER = "outside agent"
+OUTSIDE_ATTEMPTS = 5
 _ATTEMPTS = 2
 _TO_SETTLE = 0.5  # seconds before the deadline at which the model stops, so that what is proved still counts
 
 
 class Proposers:
+    """The proposers are the search, the model and the user's own. They run in a thread."""
+
     def __init__(self, options: Options) -> None:
         self._budget = Budget(options.model, options.incident_budget, options.crawl_budget)
         self._model: ModelProposer | None = None
@@ -68,3 +75,24 @@ class Proposers:
             self._model.propose(bridge, deadline)
         else:
             bridge.note("not asked: SELFHEAL_DEADLINE is too near")
+
+
+async def wait_for_help(bridge: Bridge, storage: Storage, incident_id: str, seconds: float) -> None:
+    """Gates each proposal that arrives in the store. Those that come by `crawler.selfheal` go straight in."""
+    end = time.monotonic() + seconds
+    while not await run_in_thread(_is_over, bridge):
+        if time.monotonic() > end:
+            bridge.note(f"no repair came within {seconds:g} s")
+            return
+        for id, tool, argument in await storage.use(proposals.unanswered, incident_id, write=False) or ():
+            try:
+                answer = await run_in_thread(bridge.submit if tool == "submit" else bridge.give_up, argument)
+            except BridgeError as error:
+                answer = f"Refused: {error}"
+            await storage.use(proposals.answer, id, answer)
+        await sleep(POLL)
+
+
+def _is_over(bridge: Bridge) -> bool:
+    with bridge.lock:
+        return bridge.is_over

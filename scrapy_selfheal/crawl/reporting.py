@@ -1,33 +1,102 @@
-"""Tells people and programs how an incident ended."""
+"""This module puts an incident that has ended into the stats and the store, and tells people and programs of it."""
 
 from __future__ import annotations
 
 import logging
 import re
+from dataclasses import replace
 
 from scrapy.crawler import Crawler
+from sqlalchemy import Connection
 
 from .. import signals
+from ..detect.state import ScopeState
+from ..healing.apply import Decisions, FleetNews
 from ..healing.brief import INSTRUCTIONS
 from ..healing.escalation import as_log, as_markdown, fenced
-from ..healing.report import FieldReport, Report
+from ..healing.report import Report
 from ..healing.views import counted
+from ..store import incidents, kept
+from ..store import profiles as stored_profiles
+from ..store.cases import Case
 from ..store.database import make_private
-from .monitors import run_outcome_suite
-from .settings import Options
+from .notifiers import notify, outcome_suite
+from .profiles import Profiles
+from .recent_pages import RecentPages
+from .settings import Options, SettingError
 
 logger = logging.getLogger("scrapy_selfheal")
 
 
 class Reporter:
-    def __init__(self, crawler: Crawler, options: Options) -> None:
-        self._crawler = crawler
-        self._options = options
-        self.escalations: list[Report] = []
-        self._briefs: list[str] = []
+    """The reporter is where each incident of a crawl ends up."""
 
-    def tell(self, report: Report, brief: str) -> None:
+    def __init__(self, crawler: Crawler, options: Options, profiles: Profiles, recent_pages: RecentPages) -> None:
+        try:
+            outcome_suite(crawler, options.actions)
+        except Exception as error:
+            raise SettingError(f"SELFHEAL_ACTIONS must name Spidermon actions that are set up: {error!r}") from error
+        self._crawler = crawler
+        self._stats = crawler.stats
+        self._options = options
+        self._storage = profiles.storage
+        self._recent_pages = recent_pages
+        self._briefs: list[str] = []
+        self.escalations: list[Report] = []
+
+    def count(self, report: Report, decisions: Decisions) -> None:
+        stats, journal = self._stats, report.journal
+        amounts = {"paused_seconds": report.paused_seconds}
+        if journal.turns:
+            amounts |= {"model/cost": journal.cost, "model/tokens": journal.tokens, "model/turns": journal.turns}
+        amounts |= {f"diagnosis/{diagnosis}": 1 for diagnosis in decisions.diagnoses}
+        for name, amount in amounts.items():
+            stats.set_value(f"selfheal/{name}", stats.get_value(f"selfheal/{name}", 0) + amount)
+        for record in decisions.rolled_back:
+            stats.inc_value("selfheal/rolled_back")
+            logger.warning("Rolled back the repair %s.", record.repair.recipe)
+        if not report.healed and not report.escalated:
+            diagnoses = ", ".join(decisions.diagnoses) or "stopped"
+            logger.debug("Checked %s on %s: %s.", report.callback, " ".join(report.urls[:1]), diagnoses)
+
+    def tell(self, scope: ScopeState, report: Report, news: FleetNews, case: Case | None, brief: str) -> None:
+        report = self._without_what_others_told(scope, report, news)
+        if not report.healed and not report.escalated:
+            return
+        packed = [stored_profiles.pack(scope.profile)] if scope.profile.is_worth_saving else []
+        self._storage.put(_save, packed, report, case)
+        self._log(report, brief)
         crawler = self._crawler
+        if report.healed:
+            self._stats.inc_value("selfheal/healed", len(report.healed))
+            crawler.signals.send_catch_log(signals.healed, report=report, spider=crawler.spider)
+        if report.escalated:
+            self._stats.inc_value("selfheal/escalated")
+            crawler.signals.send_catch_log(signals.escalated, report=report, spider=crawler.spider)
+        if self._options.actions:
+            notify(crawler, self._options.actions, report)
+
+    def _without_what_others_told(self, scope: ScopeState, report: Report, news: FleetNews) -> Report:
+        """Leaves to the log and the stats what another worker has notified people of."""
+        theirs = {record.id: record.incident for record in news.repairs}
+        adopted = [field for field in report.healed if field.repair_id in theirs]
+        for field in adopted:
+            self._stats.inc_value("selfheal/adopted")
+            logger.warning("Adopted another worker's repair of %s: %s; %s.", field.title, field.new, field.evidence)
+        told = news.escalation_of({field.name for field in report.escalated}) if report.escalated else None
+        if told:
+            self._stats.inc_value("selfheal/escalated")
+            self.escalations.append(told)
+            scope.note_an_escalation(told.id)
+            logger.error("Another worker has escalated this, as incident %s: %s", told.id, told)
+        healed = [field for field in report.healed if field.repair_id not in theirs]
+        report = replace(report, healed=healed, escalated=[] if told else report.escalated)
+        if told or not (report.healed or report.escalated):
+            self._recent_pages.save()
+            self._storage.put(kept.move, report.id, told.id if told else theirs[adopted[0].repair_id])
+        return report
+
+    def _log(self, report: Report, brief: str) -> None:
         for healed in report.healed:
             by = f" Proposed by: {healed.proposer}." * (healed.proposer != "search")
             logger.warning("Healed %s: %s is now %s; %s.%s", healed.title, healed.old, healed.new, healed.evidence, by)
@@ -46,24 +115,6 @@ class Reporter:
                 "Resumed after %.2f s; pages held: %d, downloads for evidence: %d.",
                 *(report.paused_seconds, report.pages_held, report.requests),
             )
-        if report.healed:
-            crawler.stats.inc_value("selfheal/healed", len(report.healed))
-            crawler.signals.send_catch_log(signals.healed, report=report, spider=crawler.spider)
-        if report.escalated:
-            crawler.stats.inc_value("selfheal/escalated")
-            crawler.signals.send_catch_log(signals.escalated, report=report, spider=crawler.spider)
-        if self._options.actions:
-            run_outcome_suite(crawler, self._options.actions, report)
-
-    def tell_of_others(self, adopted: list[FieldReport], escalation: Report | None) -> None:
-        """Another worker has notified of these, so they only go to the log and the stats."""
-        for field in adopted:
-            self._crawler.stats.inc_value("selfheal/adopted")
-            logger.warning("Adopted another worker's repair of %s: %s; %s.", field.title, field.new, field.evidence)
-        if escalation:
-            self._crawler.stats.inc_value("selfheal/escalated")
-            self.escalations.append(escalation)
-            logger.error("Another worker has escalated this, as incident %s: %s", escalation.id, escalation)
 
     def _write_escalation(self, spider: str) -> str:
         try:
@@ -80,3 +131,9 @@ class Reporter:
         except OSError as error:
             return f"ESCALATION.md could not be written: {error}"
         return f"details: {path}"
+
+
+def _save(db: Connection, packed: list[stored_profiles.Packed], report: Report, case: Case | None) -> None:
+    """Saves both in one transaction, so that a kill leaves no repair without its incident."""
+    stored_profiles.save(db, report.spider, packed)
+    incidents.save(db, report, "open" if report.escalated else "healed", case)

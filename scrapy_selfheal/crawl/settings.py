@@ -1,13 +1,15 @@
-"""The SELFHEAL_* settings, read and checked once."""
+"""This module reads and checks the SELFHEAL_* settings."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import logging
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -27,7 +29,23 @@ _POSTGRESQL_URL = re.compile(r"postgres(ql)?(\+psycopg)?://([^@/]*@)?([\w.-]*|\[
 
 
 class SettingError(ValueError):
-    pass
+    """A setting is wrong, and the message says how to put it right."""
+
+
+@contextmanager
+def said_plainly() -> Iterator[None]:
+    """Logs a wrong setting as one line. The error still stops the crawl, but isn't logged again with its traceback."""
+    try:
+        yield
+    except SettingError as error:
+        logging.getLogger("scrapy_selfheal").error("%s", error)
+        for name in ("asyncio", "twisted", "scrapy.crawler"):
+            logging.getLogger(name).addFilter(_is_about_something_else)
+        raise
+
+
+def _is_about_something_else(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], SettingError))
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from scrapy import Request
 from scrapy.http import Headers
 
 from ..healing.secrets import is_secret_name
+from .requests import JUDGED_FOR, TURNED_BACK
 
 _NO_CHOICE = re.compile(r"referer|user-agent|content-|if-|cookie|proxy-|_", re.IGNORECASE)
 # A date, a clock, or a job's id or a token.
 _OF_ONE_TIME = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d{4}|\b20\d{6}\b|\d{10}|(?=[\w-]*\d)[\w-]{20}")
-_SENT_BEFORE = frozenset({"retry_times", "redirect_times", "selfheal_requeued", "selfheal_passes"})
+_SENT_BEFORE = frozenset({"retry_times", "redirect_times", TURNED_BACK, JUDGED_FOR})
 _ROUTES = ("proxy", "zyte_api", "zyte_api_automap", "playwright")
 _MOST_REMEMBERED = 1000
 

@@ -9,16 +9,17 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from ..evidence.known import pattern_of
+from ..evidence.known_pages import pattern_of
 from ..queries.page import Document, is_element
 from ..queries.places import class_names
 from ..queries.query import Query, Read, rows_of
-from ..queries.reading import Cells, Reader, Reading
+from ..queries.reader import Cells, Reader, Reading
 from ..queries.repair import outlines_of
-from .fills import is_blank
+from .item_checks import is_blank
 from .learning import comes_from, fields_fed_by, flow_of
-from .suspicion import sign_of_a_hit
-from .watch import Watch
+from .profile import Profile
+from .signs import sign_of_a_hit
+from .state import ScopeState
 
 _USUAL = 0.8
 
@@ -30,7 +31,7 @@ class Blank(NamedTuple):
     fields: Mapping[str, Cells]  # each with what other queries that feed it gave
     right: Cells
     wrong: Cells
-    dead_in: Watch | None = None  # where the query may be broken, and this crawl has not shown that it is
+    dead_in: ScopeState | None = None  # where the query may be broken, and this crawl has not shown that it is
 
     def fields_of(self, item: Mapping[str, Any]) -> list[str]:
         def rests_on(name: str, cells: Cells) -> bool:
@@ -46,35 +47,32 @@ def _filled(cells: Cells) -> Cells:
     return [[value for value in cell if value] for cell in cells if any(cell)]
 
 
-def _feeders(watch: Watch, name: str, fields: Collection[str], but: Query) -> list[Query]:
+def _feeders(profile: Profile, name: str, fields: Collection[str], but: Query) -> list[Query]:
     return [
         query
-        for query in watch.checked
+        for query in profile.checked
         if query is not but and not query.is_rows and name in (fields_fed_by(query, fields) or ())
     ]
 
 
-def of_wrong_values(watch: Watch, document: Document, reading: Reading, fields: Collection[str]) -> list[Blank]:
+def of_wrong_values(scope: ScopeState, document: Document, reading: Reading, fields: Collection[str]) -> list[Blank]:
     """Returns a blank for each query that known pages have proved wrong, and that goes wrong on this page too."""
-    blanks = []
-    for chain in reading.values.keys() & {
-        *watch.proved_wrong,
-        *reading.misread,
-        *(reading.former.keys() & watch.given_up),
-    }:
-        query, cells = watch.queries[chain], [cell for cell in reading.values[chain] if any(cell)]
-        wrong = reading.misread.get(chain, []) + reading.former.get(chain, []) * (chain in watch.given_up)
-        if outlines := watch.proved_wrong.get(chain):
-            reader = Reader(document, watch.repairs)
+    blanks, profile = [], scope.profile
+    former = {chain: cells for chain, cells in reading.former.items() if scope.is_given_up(chain)}
+    for chain in reading.values.keys() & {*scope.wrong_places, *reading.misread, *former}:
+        query, cells = profile.queries[chain], [cell for cell in reading.values[chain] if any(cell)]
+        wrong = reading.misread.get(chain, []) + former.get(chain, [])
+        if outlines := scope.wrong_places.get(chain):
+            reader = Reader(document, profile.repairs)
             rows = zip(reader.found(chain), reading.values[chain], strict=True)
             wrong += [cell for (row, _), cell in rows if outlines & outlines_of(reader.places(query, row), row)]
         elif outlines is not None:
-            wrong += [cell for cell in cells if sign_of_a_hit(query, watch.baselines[chain], [cell])]
+            wrong += [cell for cell in cells if sign_of_a_hit(query, profile.baselines[chain], [cell])]
         if wrong := _filled(wrong):
             fed = {
                 name: [
                     cell
-                    for other in _feeders(watch, name, fields, query)
+                    for other in _feeders(profile, name, fields, query)
                     for cell in _filled(reading.values[other.chain])
                 ]
                 for name in fields_fed_by(query, fields) or ()
@@ -83,34 +81,41 @@ def of_wrong_values(watch: Watch, document: Document, reading: Reading, fields: 
     return blanks
 
 
-def is_another_sort_of_page(watch: Watch, reading: Reading) -> bool:
+def is_another_sort_of_page(scope: ScopeState, reading: Reading) -> bool:
     """Returns whether all that the page gives comes from repairs that could match anywhere, as on a not-found page."""
-    found = pattern_of(reading.values)
-    usual = (chain for chain in reading.values if watch.baselines[chain].rate > _USUAL and chain not in watch.given_up)
-    usual = (chain for chain in usual if not watch.makes_requests(chain))  # a last page has no pager
-    are_bare = all(chain in reading.repaired and watch.repairs[chain][0].is_bare for chain in found)
+    found, profile = pattern_of(reading.values), scope.profile
+    usual = (
+        chain for chain in reading.values if profile.baselines[chain].rate > _USUAL and not scope.is_given_up(chain)
+    )
+    usual = (chain for chain in usual if not profile.makes_requests(chain))  # a last page has no pager
+    are_bare = all(chain in reading.repaired and profile.repairs[chain][0].is_bare for chain in found)
     return are_bare and any(chain not in found and reading.values[chain] for chain in usual)
 
 
 def of_broken_queries(
-    watch: Watch, document: Document, reading: Reading, fields: Collection[str], came_by_a_repair: bool
+    scope: ScopeState, document: Document, reading: Reading, fields: Collection[str], came_by_a_repair: bool
 ) -> list[Blank] | Query:
     """Returns the blanks that keep a spider's defaults out of items that may exist only thanks to a repair.
 
     Where that can't be done it returns the query at fault, and no repair may answer on this page.
     """
-    repaired = [watch.queries[chain] for chain in reading.repaired]
+    profile = scope.profile
+    repaired = [profile.queries[chain] for chain in reading.repaired]
     is_ours = came_by_a_repair or any(q.is_rows or ((flow := flow_of(q, fields)) and flow.is_needed) for q in repaired)
-    is_new = came_by_a_repair and _has_unproved_markup(watch, document)
+    is_new = came_by_a_repair and _has_unproved_markup(profile, document)
     blanks = []
-    for query in watch.checked:
+    for query in profile.checked:
         chain, cells = query.chain, reading.values.get(query.chain, [])
-        is_broken = chain in watch.given_up or chain in watch.undecided or chain in reading.doubts
-        is_suspect = (is_new or watch.baselines[chain].was_given_up) and not any(map(any, cells))
-        if all(map(any, cells)) or query.is_rows or not (is_broken or is_suspect or watch.may_be_dead(chain, document)):
+        is_broken = chain in scope.states or chain in reading.doubts
+        is_suspect = (is_new or profile.baselines[chain].was_given_up) and not any(map(any, cells))
+        if (
+            all(map(any, cells))
+            or query.is_rows
+            or not (is_broken or is_suspect or profile.may_be_dead(chain, document))
+        ):
             continue
-        fed = _fed_when_empty(watch, query, fields)
-        shared = {name for name in fields if _feeders(watch, name, fields, query)}
+        fed = _fed_when_empty(profile, query, fields)
+        shared = {name for name in fields if _feeders(profile, name, fields, query)}
         if not is_broken and is_ours and rows_of(chain) and (flow := flow_of(query, fields)) and flow.filters:
             return query  # the rows that it would leave out can't be told
         if not is_broken:
@@ -118,43 +123,43 @@ def of_broken_queries(
             fed = [name for name in fed or () if is_ours or name in ours]  # a repaired fallback would stand in for it
         elif fed is None and came_by_a_repair:
             fed = [name for name in fields if name not in shared or name in query.fields]
-        elif fed is None or not (is_ours or _loses_nothing(watch, query, fed, shared)):
+        elif fed is None or not (is_ours or _loses_nothing(profile, query, fed, shared)):
             return query
         elif not is_ours and any(map(any, cells)):
             continue  # a value that the spider made of another row's result must not be taken for a default
-        blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else watch))
+        blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else scope))
     return blanks
 
 
-def _has_unproved_markup(watch: Watch, document: Document) -> bool:
+def _has_unproved_markup(profile: Profile, document: Document) -> bool:
     """Returns whether the page has class names that no earlier crawl saw, and its callback has had no heal."""
-    known = watch.markup.of_earlier_crawls
-    return bool(known) and is_element(document.root) and not watch.repairs and not class_names(document) <= known
+    known = profile.markup.of_earlier_crawls
+    return bool(known) and is_element(document.root) and not profile.repairs and not class_names(document) <= known
 
 
-def links_found_unaided(watch: Watch, reading: Reading) -> list[str]:
+def links_found_unaided(profile: Profile, reading: Reading) -> list[str]:
     """Returns the links that the spider's own queries give, which it would follow with no repair."""
     own = (c for c in reading.values if not any(c[:depth] in reading.repaired for depth in range(1, len(c) + 1)))
-    followed = (chain for chain in own if watch.makes_requests(chain) and not watch.queries[chain].is_rows)
+    followed = (chain for chain in own if profile.makes_requests(chain) and not profile.queries[chain].is_rows)
     return [link for chain in followed for cell in reading.values[chain] for link in cell if link]
 
 
-def _fed_when_empty(watch: Watch, query: Query, fields: Collection[str]) -> list[str] | None:
+def _fed_when_empty(profile: Profile, query: Query, fields: Collection[str]) -> list[str] | None:
     """Returns the fields that it feeds, with those that rest on whether the steps before it found anything."""
-    fed, read = fields_fed_by(query, fields), {name for other in watch.checked for name in other.fields}
+    fed, read = fields_fed_by(query, fields), {name for other in profile.checked for name in other.fields}
     for depth in range(len(rows_of(query.chain)) + 1, len(query.chain)):
-        if fed is not None and (outer := watch.queries.get(query.chain[:depth])) and Read.TESTED in outer.reads:
+        if fed is not None and (outer := profile.queries.get(query.chain[:depth])) and Read.TESTED in outer.reads:
             fed += [name for name in fields_fed_by(outer, fields) or () if name not in read]
     return fed
 
 
-def _loses_nothing(watch: Watch, query: Query, fed: Collection[str], shared: Collection[str]) -> bool:
+def _loses_nothing(profile: Profile, query: Query, fed: Collection[str], shared: Collection[str]) -> bool:
     """Returns whether the spider makes a blank of an empty result. A flag, a count or a default might be right."""
-    items, flow = [item for page in watch.known for item in page.items], flow_of(query, watch.fills.fields)
+    items, flow = [item for page in profile.known for item in page.items], flow_of(query, profile.fills.fields)
 
     def stays_blank(name: str) -> bool:
         values = [item.get(name) for item in items]
-        is_read = name in query.fields and "number" in watch.baselines[query.chain].kinds
+        is_read = name in query.fields and "number" in profile.baselines[query.chain].kinds
         is_derived = any(type(value) is bool or (type(value) is int and not is_read) for value in values)
         return any(map(is_blank, values)) or not (is_derived or (flow and flow.has_a_default))
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from enum import StrEnum
 
-from ..evidence.agreement import agreement
 from ..evidence.baseline import Baseline
-from ..queries.amounts import amount_of
 from ..queries.query import Query
-from ..queries.reading import Cells, filled
-from ..queries.values import fold, kind_of, shape_of
+from ..queries.reader import Cells, filled
+from ..values.amounts import amount_of
+from ..values.compare import agreement
+from ..values.text import fold, kind_of, shape_of
 
 _CUT = 0.67
 _LONG_TEXT = 40
@@ -45,7 +45,7 @@ def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]
     shown = slice(1 if query.first_only else None)
     if is_cut_short(known[shown], now[shown]) or is_rescaled(known[0], now[0]):
         return Change.ODD
-    if agreement(now[shown], known[shown], query):
+    if agreement(now[shown], known[shown], query.use):
         return Change.SAME
     if query.first_only:
         is_odd = len(set(now)) > 1 == len(set(known)) and baseline.most <= 1

@@ -8,9 +8,9 @@ from typing import Any
 from ..queries.flow import Flow, alternatives_of, fields_fed
 from ..queries.origins import is_written
 from ..queries.query import AS_TEXT, Chain, Query, Read, Step, Use, rows_of
-from ..queries.reading import Cells, filled
-from ..queries.values import NUMBER, fold, is_url, tidy
+from ..queries.reader import Cells, filled
 from ..queries.visit import Asked
+from ..values.text import NUMBER, fold, is_url, tidy
 
 Item = Mapping[str, Any]
 _USES: tuple[Use, ...] = ("list", "first", "joined")

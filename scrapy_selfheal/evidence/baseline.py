@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ..queries.amounts import amount_of
-from ..queries.reading import Cells
-from ..queries.values import MONEY, THOUSANDS, Kind, kind_of, shape_of
+from ..queries.reader import Cells
+from ..values.amounts import amount_of
+from ..values.text import MONEY, THOUSANDS, Kind, kind_of, shape_of
 
 MOST_SHAPES = 6  # a field with more has no shape to speak of
 MOST_LABELS = 2

@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel
 
 from ..queries.page import Element, Node, is_element, text_of
 from ..queries.places import Role, role_of
-from ..queries.values import fold, tidy
+from ..values.text import fold, tidy
 
 LONGEST_LABEL = 40
 _NEIGHBOURHOOD = 30  # letters
@@ -67,7 +67,7 @@ def _label(text: str, element: Element | None, labelled: Element) -> Label | Non
 
 
 @dataclass(frozen=True)
-class Past:
+class OldElement:
     """How the value's element looked in the old markup."""
 
     element: Element | None = None
@@ -77,7 +77,7 @@ class Past:
     role: Role = field(default_factory=Role)
 
     @classmethod
-    def of(cls, elements: Iterable[Element], root: Node) -> Past:
+    def of(cls, elements: Iterable[Element], root: Node) -> OldElement:
         for element in elements:
             label = label_of(element, root)
             return cls(

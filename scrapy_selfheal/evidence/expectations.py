@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..queries.nodes import load_json
 from ..queries.query import Query
-from ..queries.values import is_url
+from ..values.text import is_url, load_json
 
 
 @dataclass(frozen=True)

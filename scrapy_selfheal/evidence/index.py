@@ -17,7 +17,7 @@ from ..queries.embedded import embedded_data
 from ..queries.nodes import value_of
 from ..queries.page import Document, Element, Node, is_element
 from ..queries.transforms import plain
-from ..queries.values import SEPARATOR, fold
+from ..values.text import SEPARATOR, fold
 
 Path = tuple[str | int, ...]
 

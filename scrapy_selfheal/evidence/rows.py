@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from ..queries.page import Document, Node, absolute, is_element, text_of
 from ..queries.query import Chain, Query
-from ..queries.reading import ROW, Values
-from ..queries.values import fold, is_url
+from ..queries.reader import ROW, Values
+from ..values.text import fold, is_url
 from .index import leaves_of
 
 _DISTINCT = 0.9  # a listing may show one entry twice

@@ -14,10 +14,10 @@ from ..queries.places import Role, in_a_card, role_of
 from ..queries.query import Query, Step
 from ..queries.recipe import Recipe
 from ..queries.shortcuts import last_mark
-from ..queries.values import fold
-from .agreement import LONG
+from ..values.compare import LONG
+from ..values.text import fold
 from .baseline import Baseline
-from .context import Past, words_in
+from .context import OldElement, words_in
 from .expectations import Expectation
 from .index import Index
 from .templates import is_of_a_kind, is_redesigned
@@ -27,7 +27,7 @@ _FEW = 6  # matches, which are enough to show that a recipe gives several values
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class PageOrRow:
     """A spot is a page, or one row of it."""
 
     document: Document
@@ -88,7 +88,7 @@ class Spot:
 
 
 @dataclass(frozen=True, eq=False)
-class Example(Spot):
+class Example(PageOrRow):
     """An example is a spot whose right values are known."""
 
     known: list[str]
@@ -96,11 +96,11 @@ class Example(Spot):
     row_keys: list[list[str]] = field(default_factory=list)  # of those, the ones that tell rows apart
     blanks: bool = False  # the query also gave blank strings, which shift positions in its list
     some_rows: bool = False  # of the page's are known, not all
-    find_before: Callable[[], Spot | None] = field(default=lambda: None, kw_only=True, repr=False)
+    find_before: Callable[[], PageOrRow | None] = field(default=lambda: None, kw_only=True, repr=False)
     find_others: Callable[[], list[Example]] = field(default=list, kw_only=True, repr=False)
 
     @cached_property
-    def before(self) -> Spot | None:
+    def before(self) -> PageOrRow | None:
         """The same spot while it was healthy. None where a person gave the values, and no query ever did."""
         return self.find_before()
 
@@ -136,17 +136,17 @@ class Task:
     query: Query
     baseline: Baseline
     examples: list[Example]
-    held: list[Spot] = field(default_factory=list)
-    healthy: list[Spot] = field(default_factory=list)  # of recent pages
-    past: Past = field(default_factory=Past)
+    held: list[PageOrRow] = field(default_factory=list)
+    healthy: list[PageOrRow] = field(default_factory=list)  # of recent pages
+    past: OldElement = field(default_factory=OldElement)
     overrides: bool = False  # the query still matches, wrongly
     expected: Expectation = field(default_factory=Expectation)
-    find_earlier: Callable[[], list[Spot]] = field(default=list, repr=False)
+    find_earlier: Callable[[], list[PageOrRow]] = field(default=list, repr=False)
     fallbacks: Sequence[Step] = ()  # other selectors that the source has for the field, which may never have run
     feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
 
     @cached_property
-    def earlier(self) -> list[Spot]:
+    def earlier(self) -> list[PageOrRow]:
         """The spots of every known page as it was, each with its known values."""
         return self.find_earlier()
 
@@ -195,11 +195,11 @@ class Task:
         """Whether it gives addresses that the spider requests."""
         return self.links or (self.baseline.kind == "url" and not self.query.fields and not self.feeds_a_flag)
 
-    def acts_on(self, spot: Spot) -> bool:
+    def acts_on(self, spot: PageOrRow) -> bool:
         """Returns whether a repair would be asked there."""
         return self.overrides or not spot.current
 
-    def values(self, recipe: Recipe, spot: Spot) -> list[str]:
+    def values(self, recipe: Recipe, spot: PageOrRow) -> list[str]:
         """Returns what the recipe gives. Where one value is wanted and it gives many, only enough to show that."""
         found = spot.select(recipe)
         if len(found) > _FEW and self.single and self.query.use in ("first", "processed"):
@@ -209,7 +209,7 @@ class Task:
         values = self._read(recipe, found, spot)
         return values[:1] if self.single and len(set(map(fold, values))) == 1 else values
 
-    def _read(self, recipe: Recipe, found: list[Node], spot: Spot) -> list[str]:
+    def _read(self, recipe: Recipe, found: list[Node], spot: PageOrRow) -> list[str]:
         return [value for value in values_of(recipe.extract(found, spot.document), self.links) if value]
 
     def for_proposer(self) -> Task:

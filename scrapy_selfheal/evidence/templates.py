@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from ..queries.page import Document, Element, Node, is_element
 from ..queries.places import class_names, letters, marks_of, markup_of, names_in, without_serial_numbers
-from ..queries.values import fold
+from ..values.text import fold
 from .index import Index, leaves_of
 
 T = TypeVar("T")

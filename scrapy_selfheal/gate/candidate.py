@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TypeVar
 
-from ..evidence.agreement import EDITED, RESPELLED, agreement
 from ..evidence.rows import match_rows
-from ..evidence.task import Example, Spot, Task
+from ..evidence.task import Example, PageOrRow, Task
 from ..queries.page import Element, Node, is_element
 from ..queries.query import Read
 from ..queries.recipe import Recipe
-from ..queries.values import fold, shape_of
+from ..values.compare import EDITED, RESPELLED, agreement
+from ..values.text import fold, shape_of
 from . import weights
 
 T = TypeVar("T")
@@ -28,23 +28,23 @@ class Candidate:
         self.task = task
         self.recipe = recipe
         self.query = task.query
-        self._found: dict[Spot, list[str]] = {}
+        self._found: dict[PageOrRow, list[str]] = {}
         self._scores: dict[Example, float] = {}
 
-    def found(self, spot: Spot) -> list[str]:
+    def found(self, spot: PageOrRow) -> list[str]:
         if spot not in self._found:
             is_rows = self.query.is_rows
             self._found[spot] = ["row"] * len(self.rows(spot)) if is_rows else self.task.values(self.recipe, spot)
         return self._found[spot]
 
-    def places(self, spot: Spot) -> list[Element]:
+    def places(self, spot: PageOrRow) -> list[Element]:
         """Returns the elements that its values come from."""
         elements = [node for node in spot.select(self.recipe) if is_element(node)]
         if self.recipe.first or self.task.single:
             return next(([element] for element in elements if self.recipe.extract([element], spot.document)), [])
         return elements
 
-    def rows(self, spot: Spot) -> list[Node]:
+    def rows(self, spot: PageOrRow) -> list[Node]:
         return self.recipe.extract(spot.select(self.recipe), spot.document)
 
     def matches(self, example: Example) -> dict[int, int]:
@@ -65,7 +65,7 @@ class Candidate:
 
     def _agreement(self, example: Example) -> float:
         known, found = example.known, self.found(example)
-        score = agreement(found, known, self.query)
+        score = agreement(found, known, self.query.use)
         if 0 < score < RESPELLED and len(known) == 1 and example.shows(known[0]):
             return 0  # the value was not edited, so this is another text
         if score == 1 or len(known) == 1 or not found or self.query.use == "joined":

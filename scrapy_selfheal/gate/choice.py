@@ -10,8 +10,9 @@ from itertools import chain, islice
 
 from ..evidence.task import Proposal, Task
 from ..queries.page import Element
-from ..queries.repair import Repair, alike
-from ..queries.values import kind_of
+from ..queries.repair import Repair
+from ..values.compare import alike
+from ..values.text import kind_of
 from . import weights
 from .proofs import ALONE, is_named
 from .repairs import repair_from

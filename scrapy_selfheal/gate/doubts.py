@@ -7,14 +7,14 @@ from dataclasses import replace
 from itertools import combinations
 
 from ..evidence.index import leaves_of
-from ..evidence.task import Example, Spot
-from ..queries.amounts import amount_of
+from ..evidence.task import Example, PageOrRow
 from ..queries.former import DEEPEST_CUT
 from ..queries.nodes import values_of
 from ..queries.page import Element, is_element
 from ..queries.places import letters, marks_of, nearest_marks
 from ..queries.query import Step, rows_of
-from ..queries.values import kind_of
+from ..values.amounts import amount_of
+from ..values.text import kind_of
 from . import literals, weights
 from .candidate import Candidate, most, neighbours
 from .checks import Vetoes
@@ -107,7 +107,7 @@ def has_a_twin(c: Candidate) -> bool:
 
 @DOUBTS.add(3, "a lower number has come beside it, so it may be a former price", "values")
 def is_undercut(c: Candidate) -> bool:
-    def lower(spot: Spot, amount: float) -> int:
+    def lower(spot: PageOrRow, amount: float) -> int:
         amounts = (amount_of(text) for _, text in leaves_of(spot.scope))
         return sum(amount * DEEPEST_CUT < other < amount for other in amounts if other)
 

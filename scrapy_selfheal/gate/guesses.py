@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..evidence.task import Spot
+from ..evidence.task import PageOrRow
 from .candidate import Candidate
 from .vetoes import gives_another_type
 
@@ -12,7 +12,7 @@ def flaw_of_a_guess(candidate: Candidate) -> str:
     task = candidate.task
     if gives_another_type(candidate):
         return "it gives another type than the old query did"
-    spots: list[Spot] = [*task.broken, *(spot for spot in task.held if not spot.current)]
+    spots: list[PageOrRow] = [*task.broken, *(spot for spot in task.held if not spot.current)]
     given = [found for spot in spots if (found := candidate.found(spot))]
     if not given or len(given) * 2 < len(spots) * task.baseline.rate:
         return "it finds nothing on most pages"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..evidence.task import Spot
-from ..queries.amounts import unit_of
+from ..evidence.task import PageOrRow
 from ..queries.nodes import elements_read
 from ..queries.places import letters, markup_of
 from ..queries.query import Chain
-from ..queries.values import fold, kind_of
+from ..values.amounts import unit_of
+from ..values.text import fold, kind_of
 from .candidate import Candidate
 from .weights import FEW_PAGES
 from .wording import words_of
@@ -74,7 +74,7 @@ def has_an_unproved_branch(candidate: Candidate) -> bool:
     if branches == 1 or recipe.language == "jmespath":
         return branches > 1
 
-    def sorts(spots: Sequence[Spot]) -> set[str]:
+    def sorts(spots: Sequence[PageOrRow]) -> set[str]:
         return {markup_of(element) for spot in spots for element in spot.select(recipe)}
 
     proved = sorts(task.broken)

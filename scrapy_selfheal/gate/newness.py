@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from ..evidence.task import Example, Spot
+from ..evidence.task import Example, PageOrRow
 from ..evidence.templates import is_familiar
 from ..queries.embedded import embedded_source
 from ..queries.page import Element, Node
 from ..queries.places import caption_of, letters, markup_of, role_of
-from ..queries.values import kind_of, shape_of
+from ..values.text import kind_of, shape_of
 from . import weights
 from .candidate import Candidate, most
 
@@ -98,7 +98,7 @@ def _is_familiar(candidate: Candidate, places: list[Element]) -> bool:
     return all(is_familiar(place, pages) for place in (places[0], places[-1]))
 
 
-def _texts_of(spot: Spot) -> list[str]:
+def _texts_of(spot: PageOrRow) -> list[str]:
     return [letters(text) for text, _ in spot.index.texts]
 
 

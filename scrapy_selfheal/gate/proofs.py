@@ -5,14 +5,13 @@ from __future__ import annotations
 from itertools import islice
 from typing import NamedTuple
 
-from ..evidence.agreement import RESPELLED, bits
 from ..evidence.context import label_of, names_of, words_in
 from ..evidence.rows import share_left_out
 from ..evidence.task import Example
 from ..queries.naming import is_meaningful
 from ..queries.places import ancestors_within, marks_of, role_of
-from ..queries.repair import alike
-from ..queries.values import kind_of
+from ..values.compare import RESPELLED, alike, bits
+from ..values.text import kind_of
 from . import weights
 from .candidate import Candidate, most
 from .newness import is_a_copy

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..evidence.task import Spot, Task
+from ..evidence.task import PageOrRow, Task
 from ..queries.naming import is_generated
 from ..queries.places import HEADINGS, caption_of, class_names, heading_of, letters, line_marks, marks_of, nearest_marks
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, currencies_by, heading_letters, outlines_of, pieces_in
-from ..queries.values import MONEY, spaces_in, tidy
+from ..values.text import MONEY, spaces_in, tidy
 from . import weights
 from .candidate import Candidate
 from .proofs import is_named
@@ -67,14 +67,14 @@ def _right_places(task: Task) -> set[str]:
     return {outline for spot in task.earlier for outline in _outlines(spot)}
 
 
-def _outlines(spot: Spot) -> set[str]:
+def _outlines(spot: PageOrRow) -> set[str]:
     return outlines_of(spot.places, spot.scope)
 
 
 def _caption(candidate: Candidate) -> str | None:
     """Returns None where it differs from page to page. One other caption on held pages may be another field's."""
 
-    def captions(spots: Sequence[Spot]) -> set[str]:
+    def captions(spots: Sequence[PageOrRow]) -> set[str]:
         return {letters(caption_of(place, spot.scope)) for spot in spots for place in candidate.places(spot)}
 
     if len(proved := captions(candidate.agreeing)) != 1:

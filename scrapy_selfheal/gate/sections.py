@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..evidence.task import Example, Spot, Task
+from ..evidence.task import Example, PageOrRow, Task
 from ..queries.page import Element, Node, is_element, text_of
 from ..queries.places import heading_of, letters, line_marks, markup_of
 from .candidate import Candidate
@@ -58,7 +58,7 @@ def _inside(element: Element) -> list[str]:
     return [markup_of(part) for part in inner or [element]]
 
 
-def _position(spot: Spot, rows: list[Node]) -> tuple[int, int]:
+def _position(spot: PageOrRow, rows: list[Node]) -> tuple[int, int]:
     """Returns which of the JSON's lists of like objects these rows are, and how many such lists it has."""
     if is_element(spot.scope) or not rows or not isinstance(rows[0], dict):
         return 0, 1

@@ -10,15 +10,15 @@ from functools import partial
 from itertools import chain
 
 from ..evidence.task import Example
-from ..queries.amounts import amount_of
-from ..queries.dates import readings
 from ..queries.former import is_struck
 from ..queries.nodes import elements_read, values_of
 from ..queries.page import is_element, text_of
 from ..queries.places import heading_of, in_a_card, letters, markup_of, role_of
 from ..queries.query import Read, Step
-from ..queries.repair import alike
-from ..queries.values import fold, kind_of, shape_of
+from ..values.amounts import amount_of
+from ..values.compare import alike
+from ..values.dates import readings
+from ..values.text import fold, kind_of, shape_of
 from . import literals, weights
 from .candidate import Candidate, most, neighbours
 from .checks import Veto, Vetoes

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 from ..evidence.context import names_of
 from ..evidence.index import leaves_of
-from ..evidence.task import Example, Spot
-from ..queries.amounts import currency_of
+from ..evidence.task import Example, PageOrRow
 from ..queries.page import Element, is_element, text_of
 from ..queries.places import caption_of, in_a_card, letters, note_after
-from ..queries.values import MONEY, fold, kind_of
+from ..values.amounts import currency_of
+from ..values.text import MONEY, fold, kind_of
 from . import weights
 from .candidate import Candidate
 
@@ -132,7 +132,7 @@ def _reach(candidate: Candidate) -> int:
     return int(kind_of(candidate.agreeing[0].known[0]) != "text" or task.baseline.is_money)
 
 
-def _around(spot: Spot, places: list[Element], reach: int = weights.NEAR) -> Texts:
+def _around(spot: PageOrRow, places: list[Element], reach: int = weights.NEAR) -> Texts:
     return [text for place in (*places[:1], *places[1:][-1:]) for text in spot.index.texts_around(place, reach)]
 
 
@@ -140,11 +140,11 @@ def _words_in(texts: Texts) -> Words:
     return words_of(*(text for text, _ in texts))
 
 
-def _outside_cards(texts: Texts, spot: Spot) -> list[str]:
+def _outside_cards(texts: Texts, spot: PageOrRow) -> list[str]:
     return [text for text, owner in texts if not in_a_card(owner, spot.scope)]
 
 
-def had(before: Spot, text: str) -> bool:
+def had(before: PageOrRow, text: str) -> bool:
     """Returns whether the healthy page said this, of its own subject and not in another thing's card."""
     if (key := ("texts by letters", id(before.scope))) not in before.document.cache:
         owners = before.document.cache[key] = dict[str, list[Element]]()

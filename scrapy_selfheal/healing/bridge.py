@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from ..detect.diagnosis import Diagnosis
 from ..evidence.index import Leaf
-from ..evidence.task import Spot
+from ..evidence.task import PageOrRow
 from ..gate.candidate import Candidate
 from ..gate.guesses import flaw_of_a_guess
 from ..gate.repairs import repair_from
@@ -26,8 +26,8 @@ from .journal import Journal
 from .outcome import Finding, Suggestion
 from .report import where
 from .secrets import Secrets
-from .shelf import pages_to_show
-from .stopwatch import check_speed
+from .shown_pages import pages_to_show
+from .time_limit import check_speed
 from .views import clip, pruned, shorten, surroundings
 
 P = ParamSpec("P")
@@ -140,7 +140,7 @@ class Bridge:
         """Shows where a text is on a page, also respelled: in markup, attributes and embedded JSON."""
         document = self._page(page)
         lines = []
-        places = texts_near(value[:500], Spot(document, document.root, []))
+        places = texts_near(value[:500], PageOrRow(document, document.root, []))
         for (place, read), texts in sorted(places.items(), key=lambda entry: len("".join(entry[1]))):
             if isinstance(place, Leaf):
                 path = next(paths_for(place.source, place.path, frozenset(), many=False)).text
@@ -160,7 +160,7 @@ class Bridge:
         assert task
         names = {document: name for name, document in self._pages.items()}
 
-        def found(spot: Spot) -> str:
+        def found(spot: PageOrRow) -> str:
             values = task.values(tried, spot)
             return f"{len(values)} rows: {listed(values, 2)}" if task.query.is_rows else listed(values)
 

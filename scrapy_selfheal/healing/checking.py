@@ -7,17 +7,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..detect.fills import is_blank
+from ..detect.item_checks import is_blank
 from ..evidence.index import Leaf
-from ..evidence.known import MOST_ITEMS, KnownPage
-from ..evidence.task import Spot
-from ..queries.amounts import parse_amount
-from ..queries.dates import readings
+from ..evidence.known_pages import MOST_ITEMS, KnownPage
+from ..evidence.task import PageOrRow
 from ..queries.former import is_struck
-from ..queries.nodes import load_json
 from ..queries.page import Document
-from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
 from ..search.sightings import sight
+from ..values.compare import is_of_the_same_kind, same_value
+from ..values.text import is_url, tidy
 from .views import shorten
 
 Item = Mapping[str, Any]
@@ -41,32 +39,6 @@ class Verdict:
     details: list[str]
 
 
-def same_value(known: Any, found: Any) -> bool:
-    """A person's row has only text, so "12,50" may stand for 12.5, and "a, b" for a list."""
-    if isinstance(found, list) and isinstance(known, str):
-        known = parsed if isinstance(parsed := load_json(known), list) else known
-        return same_value(known, found) if isinstance(known, list) else fold(known) == fold("".join(map(str, found)))
-    if isinstance(found, list) and isinstance(known, list):
-        return len(known) == len(found) and all(map(same_value, known, found))
-    is_a_bare_number = type(known) in (int, float) or (isinstance(known, str) and NUMBER.fullmatch(known))
-    if type(found) in (int, float, str) and (is_a_bare_number or (isinstance(known, str) and type(found) is not str)):
-        return known == found or bool(_amounts(known) & _amounts(found))
-    if isinstance(known, str) and isinstance(found, str) and (days := {day for _, day in readings(known)}):
-        return any(day in days for _, day in readings(found))  # a spreadsheet respells dates
-    if isinstance(found, bool) or (isinstance(found, str) and isinstance(known, str | int | float)):
-        return tidy(str(known)).casefold() == tidy(str(found)).casefold()
-    return bool(known == found)
-
-
-def _amounts(value: str | float) -> set[float]:
-    """What a number may mean, with either mark for decimals."""
-    if not isinstance(value, str):
-        return {float(value)}
-    numbers, sign = NUMBER.findall(value), -1 if value.lstrip().startswith(("-", "−")) else 1
-    amounts = (parse_amount(numbers[0], point) for point in ".,") if len(numbers) == 1 else ()
-    return {sign * float(amount) for amount in amounts if amount is not None}
-
-
 def judge(
     comparisons: Sequence[Comparison], identity: str, ignored: Collection[str], trusted: Collection[str] = ()
 ) -> list[Verdict]:
@@ -82,7 +54,7 @@ def judge(
         filled = [entry for entry in values if not is_blank(entry[1])]
         if len(filled) * 2 <= len(values):
             missing.append(f"{name} is blank in {len(values) - len(filled)} of {len(values)} items that had it")
-        unlike = [(known, found) for known, found, _ in filled if not _is_like(known, found)]
+        unlike = [(known, found) for known, found, _ in filled if not is_of_the_same_kind(known, found)]
         if len(unlike) * 2 > len(filled):
             odd.append(f"{name} is unlike its known values: {_beside(*unlike[0])}")
         differing += _disagreements(name, filled, name in trusted)
@@ -130,16 +102,6 @@ def _paired(comparison: Comparison, identity: str) -> Iterator[tuple[Item, Item]
             yield item, best
 
 
-def _is_like(known: Any, found: Any) -> bool:
-    if same_value(known, found):
-        return True
-    if isinstance(known, str) and isinstance(found, str):
-        return kind_of(known) == kind_of(found) and len(known) / 5 <= len(found) <= len(known) * 5
-    if type(known) in (int, float) and type(found) in (int, float):
-        return not known or not found or 1 / 20 < abs(found / known) < 20
-    return isinstance(known, str) or type(known) is type(found)
-
-
 def _disagreements(name: str, values: list[tuple[Any, Any, Comparison]], is_trusted: bool) -> list[str]:
     """A value may have changed on the site. It is wrong if the known one is still there, or if it is struck through."""
     struck = [found for _, found, c in values if _is_only_struck(found, c.document) and not _was_struck(name, c.known)]
@@ -167,7 +129,9 @@ def _stood_on(page: KnownPage, value: Any) -> bool:
 def _places(value: Any, document: Document | None) -> list[Any]:
     if document is None or isinstance(value, bool) or not isinstance(value, str | int | float) or is_url(str(value)):
         return []
-    return [sighting.place for sighting in sight(tidy(str(value)), Spot(document, document.root, []), verbatim=False)]
+    return [
+        sighting.place for sighting in sight(tidy(str(value)), PageOrRow(document, document.root, []), verbatim=False)
+    ]
 
 
 def _is_only_struck(value: Any, document: Document | None) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from ..detect.diagnosis import Diagnosis
-from ..detect.suspicion import Sign
+from ..detect.signs import Sign
 from ..evidence.task import Proposal, Task
 from ..gate.choice import Decision, decide, decide_on_offer
 from ..gate.repairs import repair_from
@@ -15,10 +15,10 @@ from ..queries.query import Chain, rows_of
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, Repairs, with_repair
 from ..search.proposer import propose
-from .examination import Examination
+from .diagnose import Examination
+from .examples import PageReader
 from .outcome import Attempt, Finding, Suggestion
 from .snapshot import Snapshot
-from .tasks import Bench
 
 SEARCH = "search"
 _PASSES = 2  # of a round: if the fixture tests refuse a recipe, the next best gets a turn
@@ -39,8 +39,8 @@ class Healing:
         # A repair in doubt is set aside, so that its query is searched for afresh with the doubtful page in view.
         doubted = {chain for chain, sign in snapshot.signs.items() if sign is Sign.DOUBT}
         self._standing = {chain: repairs for chain, repairs in snapshot.repairs.items() if chain not in doubted}
-        self._bench = Bench(snapshot, self._standing)
-        self._examination = Examination(self._bench)
+        self._pages = PageReader(snapshot, self._standing)
+        self._examination = Examination(self._pages)
 
     def examine(self) -> None:
         """Diagnoses, with no proposal."""
@@ -90,7 +90,7 @@ class Healing:
                 return decision
             return self._search(task) if self.is_searching else replace(self._search(task), repair=None)
 
-        self._bench.use(self._standing)
+        self._pages.use(self._standing)
         for query in sorted(self.snapshot.queries, key=lambda query: len(rows_of(query.chain))):
             self.checkpoint()
             if any(f.needs_a_person and f.query.chain == rows_of(query.chain) for f in findings):
@@ -99,7 +99,7 @@ class Healing:
                 findings.append(finding)
                 finding.proposer = proposers.get(query.chain, finding.proposer)
                 if finding.repair and (query.is_rows or query.elements):
-                    self._bench.use(with_repair(self._bench.repairs, finding.repair))
+                    self._pages.use(with_repair(self._pages.repairs, finding.repair))
         return findings
 
     def _search(self, task: Task) -> Decision:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..detect.diagnosis import Diagnosis
-from ..evidence.task import Example, Spot, Task
+from ..evidence.task import Example, PageOrRow, Task
 from ..queries.nodes import values_of
 from ..queries.query import Query
 from ..queries.repair import Repair
@@ -35,7 +35,7 @@ def samples_of(examples: Sequence[Example], task: Task | None = None, repair: Re
     def shown(values: list[str]) -> list[str]:
         return [f"{len(values)} rows"] if is_rows else [shorten(value, 300) for value in values[:5]]
 
-    def repaired(spot: Spot) -> list[str]:
+    def repaired(spot: PageOrRow) -> list[str]:
         return shown(values_of(repair.run(spot.scope, spot.document).nodes, repair.links)) if repair else []
 
     samples = [Sample(e.url, shown(e.known), shown(e.current), repaired(e)) for e in examples[:5]]

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..detect.probation import GATE, InForce
-from ..detect.watch import Watch
+from ..detect.profile import Profile
+from ..detect.repair_records import GATE, RepairRecord
 from .heal import Healing
 from .snapshot import Snapshot
 
 
-def judge_again(watch: Watch, evidence_of: Callable[[str], Snapshot | None]) -> list[InForce]:
+def judge_again(profile: Profile, evidence_of: Callable[[str], Snapshot | None]) -> list[RepairRecord]:
     """Returns the entries that it judged. One that fails, or whose incident's pages are gone, becomes a suggestion.
 
     Only the incident's own pages will do, since later known pages got their values from the repair itself.
     """
-    entries = [entry for entry in watch.in_force if entry.status == "active" and entry.gate < GATE]
+    entries = [entry for entry in profile.records if entry.status == "active" and entry.gate < GATE]
     for incident in dict.fromkeys(entry.incident for entry in entries):
         own = {entry.repair.chain: entry for entry in entries if entry.incident == incident}
         reasons, proved = dict.fromkeys(own, "the pages that proved it are no longer stored"), {}
@@ -30,8 +30,9 @@ def judge_again(watch: Watch, evidence_of: Callable[[str], Snapshot | None]) -> 
                 rivals = tuple(dict.fromkeys(finding.repair.rivals + entry.repair.rivals))
                 entry.repair, entry.evidence = replace(finding.repair, rivals=rivals), finding.evidence
             else:
-                entry.status, entry.evidence = "suggested", f"an earlier release approved it, but {reasons[chain]}"
-                watch.known.forget(chain, since=entry.approved)
+                entry.move_to("suggested")
+                entry.evidence = f"an earlier release approved it, but {reasons[chain]}"
+                profile.known.forget(chain, since=entry.approved)
             entry.gate = GATE
-    watch.refresh()
+            profile.put_record(entry)
     return entries

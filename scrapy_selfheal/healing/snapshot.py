@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..detect.suspicion import Sign
+from ..detect.signs import Sign
 from ..evidence.baseline import Baseline
 from ..evidence.expectations import Expectations
-from ..evidence.known import KnownPage
+from ..evidence.known_pages import KnownPage
 from ..queries.page import Document, Page
 from ..queries.query import Chain, Query
 from ..queries.repair import Repairs

@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 
 from ..queries.page import Element, Node, is_element
-from ..queries.values import tidy
+from ..values.text import tidy
 
 VIEW_BYTES = 7000  # no tokenizer makes more tokens of a text than it has bytes
 

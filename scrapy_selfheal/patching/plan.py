@@ -13,8 +13,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..detect.probation import InForce
-from ..detect.watch import Watch
+from ..detect.profile import Profile
+from ..detect.repair_records import RepairRecord
 from ..queries.page import Document
 from ..queries.query import Chain
 from ..store.cases import Case
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 @dataclass
 class Plan:
     sources: dict[str, Source] = field(default_factory=dict)
-    patched: list[tuple[Watch, InForce]] = field(default_factory=list)
-    refused: list[tuple[InForce, str]] = field(default_factory=list)
+    patched: list[tuple[Profile, RepairRecord]] = field(default_factory=list)
+    refused: list[tuple[RepairRecord, str]] = field(default_factory=list)
     fixtures: list[NewFixture] = field(default_factory=list)
 
     @property
@@ -42,9 +42,9 @@ class Plan:
         return "".join(lines)
 
 
-def find_the_source_here(watches: Iterable[Watch]) -> None:
+def find_the_source_here(profiles: Iterable[Profile]) -> None:
     """The crawl may have run from an egg, or on another machine."""
-    for query in (query for watch in watches for query in watch.queries.values()):
+    for query in (query for profile in profiles for query in profile.queries.values()):
         origin = query.origin
         here = getattr(sys.modules.get(origin.written_in), "__file__", None)
         if here and Path(here).parts[-2:] == Path(origin.file).parts[-2:]:
@@ -52,17 +52,17 @@ def find_the_source_here(watches: Iterable[Watch]) -> None:
 
 
 def make_plan(
-    own: Sequence[Watch], everyone: Mapping[str, Sequence[Watch]], cases: Mapping[str, Case], fixtures: Path
+    own: Sequence[Profile], everyone: Mapping[str, Sequence[Profile]], cases: Mapping[str, Case], fixtures: Path
 ) -> Plan:
-    """`everyone` has each spider's watches, and `cases` the evidence of each incident."""
-    refused: dict[InForce, str] = {}
+    """`everyone` has each spider's profiles, and `cases` the evidence of each incident."""
+    refused: dict[RepairRecord, str] = {}
     while True:  # a refusal may cost another repair its edit, so start again after each
         plan, count = Plan(), len(refused)
-        for watch in own:
-            for entry in watch.in_force:
+        for profile in own:
+            for entry in profile.records:
                 if entry.status == "active" and entry not in refused:
                     try:
-                        _add(plan, watch, entry, everyone, cases, refused)
+                        _add(plan, profile, entry, everyone, cases, refused)
                     except NoCleanEdit as reason:
                         refused[entry] = str(reason)
         if len(refused) == count:
@@ -74,14 +74,14 @@ def make_plan(
 
 def _add(
     plan: Plan,
-    watch: Watch,
-    entry: InForce,
-    everyone: Mapping[str, Sequence[Watch]],
+    profile: Profile,
+    entry: RepairRecord,
+    everyone: Mapping[str, Sequence[Profile]],
     cases: Mapping[str, Case],
-    refused: Mapping[InForce, str],
+    refused: Mapping[RepairRecord, str],
 ) -> None:
     chain = entry.repair.chain
-    if len(watch.repairs[chain]) > 1:
+    if len(profile.repairs[chain]) > 1:
         raise NoCleanEdit("its query has several repairs, for several layouts")
     if entry.incident not in cases:
         raise NoCleanEdit("the pages that proved it are no longer stored, so no edit can be tested")
@@ -92,14 +92,14 @@ def _add(
     ]
     problem = NoCleanEdit("no plain selector does what its recipe does")
     for rewrite in rewrites(
-        watch.queries[chain], entry.repair, watch.repairs, [*documents, *cases[entry.incident].snapshot.held]
+        profile.queries[chain], entry.repair, profile.repairs, [*documents, *cases[entry.incident].snapshot.held]
     ):
         edited = chain[: rewrite.at + 1]
-        origin = watch.queries[edited].origin
+        origin = profile.queries[edited].origin
         if linecache.getline(origin.file, origin.line).strip() != entry.source_line:
             raise NoCleanEdit("the source has changed since the repair was proved; crawl or `heal` again")
-        _refuse_if_shared(watch, entry, edited, everyone)
-        if any(other.repair.chain[: len(edited)] == edited for other in refused if other in watch.in_force):
+        _refuse_if_shared(profile, entry, edited, everyone)
+        if any(other.repair.chain[: len(edited)] == edited for other in refused if other in profile.records):
             raise NoCleanEdit("a repair that depends on it has no clean edit")
         source = plan.sources.get(origin.file) or Source(Path(origin.file))
         try:
@@ -108,27 +108,29 @@ def _add(
             problem = reason
             continue
         plan.sources[origin.file] = source
-        plan.patched.append((watch, entry))
+        plan.patched.append((profile, entry))
         return
     raise problem
 
 
-def _refuse_if_shared(watch: Watch, entry: InForce, edited: Chain, everyone: Mapping[str, Sequence[Watch]]) -> None:
-    origin = watch.queries[edited].origin
-    for spider, watches in everyone.items():
-        for other in watches:
+def _refuse_if_shared(
+    profile: Profile, entry: RepairRecord, edited: Chain, everyone: Mapping[str, Sequence[Profile]]
+) -> None:
+    origin = profile.queries[edited].origin
+    for spider, profiles in everyone.items():
+        for other in profiles:
             is_proved_there = any(r.recipe == entry.repair.recipe for r in other.repairs.get(entry.repair.chain, ()))
             users = [q for q in other.queries.values() if q.chain[-1] == edited[-1] and q.origin == origin]
             if users and not is_proved_there:
                 raise NoCleanEdit(f"spider {spider} uses the line on {other.site} too, where this repair is not proved")
 
 
-def _add_fixtures(plan: Plan, cases: Mapping[str, Case], folder: Path, refused: dict[InForce, str]) -> None:
-    by_file: defaultdict[str, list[tuple[Watch, InForce]]] = defaultdict(list)
-    for watch, entry in plan.patched:
-        by_file[watch.queries[entry.repair.chain].origin.file].append((watch, entry))
+def _add_fixtures(plan: Plan, cases: Mapping[str, Case], folder: Path, refused: dict[RepairRecord, str]) -> None:
+    by_file: defaultdict[str, list[tuple[Profile, RepairRecord]]] = defaultdict(list)
+    for profile, entry in plan.patched:
+        by_file[profile.queries[entry.repair.chain].origin.file].append((profile, entry))
     for file, entries in by_file.items():
-        origins = [watch.queries[entry.repair.chain].origin for watch, entry in entries]
+        origins = [profile.queries[entry.repair.chain].origin for profile, entry in entries]
         classes = _page_classes(file, [origin.line for origin in origins])
         module = next((origin.written_in for origin in origins if origin.written_in), "")
         if classes and module and file in plan.sources:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..queries.page import Document
 from ..queries.query import Chain, Query, Step, rows_of
-from ..queries.reading import Cells, Reader
+from ..queries.reader import Cells, Reader
 from ..queries.repair import Repair, Repairs
 
 _NOT_STRUCK = "self::*[not(ancestor-or-self::*[self::del or self::s or self::strike])]"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from ..values.text import load_json
 from .blobs import assignments, leading_json
-from .nodes import load_json
 from .page import Document, is_element
 
 LINKED_DATA = "json-ld"

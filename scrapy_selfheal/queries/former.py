@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from .amounts import amount_of, unit_of
+from ..values.amounts import amount_of, unit_of
+from ..values.text import MONEY
 from .page import Document, Element, is_element, text_of
-from .values import MONEY
 
 _STRUCK_TAGS = frozenset({"s", "del", "strike"})
 _STRUCK_CLASS = re.compile(

@@ -1,4 +1,4 @@
-"""The keys that a callback reads from JSON with plain Python, as its source shows them."""
+"""This module finds in the source the keys that plain Python reads, from JSON or from a selector's `attrib`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import CodeType
+from itertools import islice
+from types import CodeType, ModuleType
 from typing import Any
 
-from .origins import syntax_of
+from .origins import is_of_a_library, syntax_of
 from .query import Origin
+from .syntax import Source, member_of
 
 _LOADERS = frozenset({"json", "loads", "parse_js_object", "raw_decode"})
 
@@ -61,3 +63,33 @@ def _keys_in(node: ast.AST) -> Iterator[ast.expr]:
         yield from node.args[:1]
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
         yield node.left
+
+
+def attribute_keys() -> frozenset[str]:
+    """Returns the keys that the user's code goes on to read from the `.attrib` that it is now asking for."""
+    frame = sys._getframe(1)
+    while frame.f_back and is_of_a_library(frame):
+        frame = frame.f_back
+    module = sys.modules.get(frame.f_globals.get("__name__", ""))
+    return _attribute_keys(module, frame.f_code, frame.f_lasti) if module else frozenset()
+
+
+@lru_cache(maxsize=1024)
+def _attribute_keys(module: ModuleType, code: CodeType, instruction: int) -> frozenset[str]:
+    if (tree := syntax_of(module)) is None:
+        return frozenset()
+    _, line, _, column = next(islice(code.co_positions(), instruction // 2, None))
+    source = Source(tree)
+    here = (n for n in source.nodes if isinstance(n, ast.Attribute) and n.attr == "attrib" and n.end_lineno == line)
+    uses: list[ast.expr] = [node for node in here if column in (None, node.end_col_offset)]
+    for parent in [source.parents[use] for use in uses]:
+        if isinstance(parent, ast.Assign | ast.NamedExpr):
+            target = parent.targets[0] if isinstance(parent, ast.Assign) else parent.target
+            uses += source.reads(_name_of(target), source.scope(parent))
+    around = [(use, node) for use in uses for node in islice(source.above(use), 2)]
+    keys = (key for use, node in around if _holder_of(node) is use for key in _keys_in(node))
+    return frozenset(key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str))
+
+
+def _holder_of(node: ast.AST) -> ast.expr | None:
+    return node.comparators[0] if isinstance(node, ast.Compare) else (member_of(node) or [None])[0]

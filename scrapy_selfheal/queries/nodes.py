@@ -12,23 +12,16 @@ from cssselect import SelectorError
 from lxml import etree
 from parsel.csstranslator import GenericTranslator, HTMLTranslator
 
+from ..values.text import load_json, tidy
 from .page import Element, Node, is_element, text_of
 from .query import Chain, Step
 from .shortcuts import by_attribute
-from .values import tidy
 
 NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
 
 _LINKS = etree.XPath("descendant-or-self::*[self::a or self::area or self::link]/@href", smart_strings=False)
 _JSON_TYPES = {int: "number", float: "number", str: "string", type(None): "null"}
 _CARRIERS = ("src", "content", "value", "href")
-
-
-def load_json(text: str | None) -> Node:
-    try:
-        return json.loads(text or "", strict=False)
-    except (ValueError, RecursionError):
-        return None
 
 
 @lru_cache(maxsize=4096)

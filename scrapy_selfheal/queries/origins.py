@@ -41,7 +41,7 @@ def find_caller(expression: str, spider_module: str) -> Caller:
         if frame is None:
             break
         module = frame.f_globals.get("__name__", "")
-        if module.partition(".")[0] not in _LIBRARIES:
+        if not is_of_a_library(frame):
             frames.append(frame)
         elif module == "web_poet.fields" and frames:
             field = frames[-1].f_code.co_name  # the outermost wins: a field may feed another, or be nested
@@ -59,6 +59,10 @@ def find_caller(expression: str, spider_module: str) -> Caller:
         file = getattr(sys.modules.get(spider_module), "__file__", None) or ""
         return Caller(Origin(file, 0, written_in), field, wants_links, takes_the_first)
     return Caller(Origin(writer.f_code.co_filename, writer.f_lineno, written_in), field, wants_links, takes_the_first)
+
+
+def is_of_a_library(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES
 
 
 def _loads_the_first(loader: Any, name: str | None) -> bool:

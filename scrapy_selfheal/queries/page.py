@@ -8,10 +8,11 @@ from typing import Any, Literal, TypeAlias
 from urllib.parse import urljoin
 
 from lxml import etree
+from lxml.html import HTMLParser
 from parsel import Selector
+from parsel.selector import create_root_node
 
-from .parsing import parse_html
-from .values import tidy
+from ..values.text import tidy
 
 Element: TypeAlias = Any  # lxml ships no types
 Node: TypeAlias = Any  # an element, a string or a JSON value
@@ -40,7 +41,7 @@ class Document:
     def root(self) -> Node:
         if not self.parsed:
             is_html = self.page.format == "html"
-            self._root = parse_html(self.page.text) if is_html else self._selector.root
+            self._root = create_root_node(self.page.text, HTMLParser) if is_html else self._selector.root
             self.parsed = True
         return self._root
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from ..values.text import fold, tidy
 from .former import has_a_lower_price_beside, is_struck
 from .naming import is_telling
 from .page import Document, Element, Node, is_element, text_of
-from .values import fold, tidy
 
 _LONGEST_CAPTION = 60
 _WRAPPERS = 3

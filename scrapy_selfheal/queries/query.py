@@ -98,7 +98,7 @@ class Query:
         self.links = Read.LINKS in reads
         self.takes_the_first = reads == {Read.FIRST}
         self.first_only = reads.isdisjoint({Read.ROWS, Read.ALL, Read.NODES, Read.COUNTED})  # as the trace saw
-        self.matters = not reads or not reads <= {Read.CHAINED, Read.DROPPED}  # it does more than lead to others
+        self.matters = not self.reads or not self.reads <= {Read.CHAINED, Read.DROPPED}  # more than by leading on
         types = set(self.json_types) - {"absent", "null"}
         self.json_type = types.pop() if len(types) == 1 else ""
         own_steps = self.chain[len(rows_of(self.chain)) :]

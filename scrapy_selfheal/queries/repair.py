@@ -6,31 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
-from rapidfuzz.distance import Indel
-
+from ..values.compare import alike
+from ..values.text import MONEY, Kind, fold, kind_of, load_json, respaced
 from .former import has_a_lower_price_beside
 from .naming import is_generated
-from .nodes import elements_read, json_type, load_json, value_of, values_of
+from .nodes import elements_read, json_type, value_of, values_of
 from .page import Document, Element, Node, is_element, text_of
-from .pictures import picture_name
 from .places import caption_of, class_names, heading_of, in_a_card, letters, line_marks, outline_of
 from .query import Chain, rows_of
 from .recipe import Recipe
-from .values import MONEY, Kind, fold, kind_of, respaced
 
-_LONG_TEXT = 40
-_SAME_LONG_TEXT = 0.9
 _AT_EACH_END = 3  # of a list, the places that stand for all
-
-
-def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether two results are one value, perhaps in two spellings."""
-    left, right = fold("".join(ours)), fold("".join(theirs))
-    if left != right and len(ours) == len(theirs) == 1 and kind_of(ours[0]) == "url":
-        return bool(name := picture_name(ours[0])) and name == picture_name(theirs[0])
-    if left == right or len(left) < _LONG_TEXT or kind_of(ours[0]) == "url":
-        return left == right
-    return Indel.normalized_similarity(left, right, score_cutoff=_SAME_LONG_TEXT) > 0
 
 
 class Answer(NamedTuple):

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import TypeAlias
 
-from .amounts import decimal_marks, format_amount, parse_amount, unit_of
-from .dates import FORMS, read_date, write_date
+from ..values.amounts import decimal_marks, format_amount, parse_amount, unit_of
+from ..values.dates import FORMS, read_date, write_date
+from ..values.text import NUMBER, tidy
 from .page import Document, absolute
-from .values import NUMBER, tidy
 
 Transform: TypeAlias = tuple[str, ...]  # a name, then its arguments
 LONGEST_ARGUMENT = 40

@@ -14,7 +14,6 @@ from .origins import Caller, find_caller
 from .page import Document, Node, is_element
 from .query import Chain, Read, Step
 from .repair import Repairs, answer
-from .reuse import Answers
 
 _MOST_QUERIES = 500
 
@@ -46,28 +45,26 @@ class Visit:
         recording: bool = False,
         given: Mapping[Chain, list[Node]] | None = None,
         spider_module: str = "",
-        answers: Answers | None = None,
     ) -> None:
-        """`given` replaces the results of some queries outright. `answers` are the check's, on `document`."""
+        """`given` replaces the results of some queries outright."""
         self.document = document
         self.repairs = repairs
         self.given = given or {}
-        self.answers = answers
         self.recording = recording
         self.tracing = bool(recording or repairs or given)
         self.asked: dict[Chain, Asked] = {}
         self.fault: Exception | None = None  # one of ours, which the spider must never see
         self._spider_module = spider_module
-        self.tree_is_lent = False
+        self._tree_is_lent = False
         self._roots: list[Node] = []
         self._results: dict[int, tuple[Selector, Chain]] = {}  # holding the selector keeps its id unique
 
     def lend_tree(self, text: str) -> Node | None:
         """The tree that the check parsed, once: a second reader must not see the first one's edits."""
         document = self.document
-        if self.tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
+        if self._tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
             return None
-        self.tree_is_lent = True
+        self._tree_is_lent = True
         return document.root
 
     def note_tree(self, root: Node, text: str, base_url: str | None) -> None:
@@ -87,11 +84,11 @@ class Visit:
             return ()
         return None
 
-    def answer(self, place: Place, like: Selector, found: list[Selector]) -> list[Selector]:
-        """Takes a query's results, and gives those that the spider gets. `like` lends a repair's results its type."""
+    def answer(self, place: Place, model: Selector, found: list[Selector]) -> list[Selector]:
+        """Takes a query's results, and gives those that the spider gets. `model` lends a repair's results its type."""
         nodes = self.replacement(place, [selector.root for selector in found])
         if nodes is not None:
-            found = [_wrap(node, like, place.chain[-1]) for node in nodes]
+            found = [_wrap(node, model, place.chain[-1]) for node in nodes]
         for selector in found:
             self._results[id(selector)] = (selector, place.chain)
         if self.recording:
@@ -104,15 +101,6 @@ class Visit:
         repairs = self.repairs.get(place.chain)
         result = repairs and answer(repairs, found, place.scope, self.document)
         return result.nodes if result and result.nodes else None  # what is wrong is blanked in the item instead
-
-    def leads_to_a_repair(self, place: Place) -> bool:
-        """Whether a query chained to this empty one would get an answer."""
-        depth = len(place.chain)
-        return any(
-            self.replacement(Place(chain, place.scope), [])
-            for chain in self.repairs
-            if len(chain) > depth and chain[:depth] == place.chain and not any(step.per_row for step in chain[depth:])
-        )
 
     def record(self, chain: Chain, nodes: list[Node]) -> None:
         asked = self.asked.get(chain)
@@ -134,17 +122,17 @@ class Visit:
             asked.reads.update([Read.FIRST_FILLED] if is_by_the_loader else reads)
 
 
-def make_step(language: str, query: str, per_row: bool, like: Selector, arguments: dict[str, Any]) -> Step:
+def make_step(language: str, query: str, per_row: bool, model: Selector, arguments: dict[str, Any]) -> Step:
     variables = {name: value for name, value in arguments.items() if name != "namespaces"}
-    is_plain = not variables and not arguments.get("namespaces") and len(like.namespaces) == len(NAMESPACES)
+    is_plain = not variables and not arguments.get("namespaces") and len(model.namespaces) == len(NAMESPACES)
     if is_plain or language == "jmespath":
         return Step(language, query, per_row)
-    namespaces = {**like.namespaces, **(arguments.get("namespaces") or {})}
+    namespaces = {**model.namespaces, **(arguments.get("namespaces") or {})}
     own = {prefix: uri for prefix, uri in namespaces.items() if prefix not in NAMESPACES}
     return Step(language, query, per_row, json.dumps({"namespaces": own, "variables": variables}, default=str))
 
 
-def _wrap(node: Node, like: Selector, step: Step) -> Selector:
+def _wrap(node: Node, model: Selector, step: Step) -> Selector:
     if step.language != "jmespath":
-        return type(like)(root=node, type=like.type, namespaces=like.namespaces)
-    return type(like)(text=node, type="text") if isinstance(node, str) else type(like)(root=node)
+        return type(model)(root=node, type=model.type, namespaces=model.namespaces)
+    return type(model)(text=node, type="text") if isinstance(node, str) else type(model)(root=node)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 
-from ..evidence.agreement import LONG
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.embedded import LINKED_DATA
@@ -17,7 +16,8 @@ from ..queries.page import Element, text_of
 from ..queries.places import ancestors_within
 from ..queries.recipe import Recipe
 from ..queries.transforms import Transform
-from ..queries.values import fold
+from ..values.compare import LONG
+from ..values.text import fold
 from .paths import paths_for
 from .renaming import renamed_selectors
 from .rows import propose_rows

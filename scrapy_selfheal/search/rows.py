@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from ..evidence.agreement import bits
 from ..evidence.index import Leaf
 from ..evidence.task import Example, Proposal, Task
 from ..queries.page import Element
 from ..queries.places import ancestors_within
 from ..queries.recipe import Recipe
+from ..values.compare import bits
 from .paths import paths_for
 from .renaming import renamed_selectors
 from .selectors import selectors_for

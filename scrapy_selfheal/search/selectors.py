@@ -11,7 +11,7 @@ from ..evidence.context import Label, label_of, words_in
 from ..evidence.task import Task
 from ..queries.page import Element, Node, text_of
 from ..queries.places import ancestors_within
-from ..queries.values import fold
+from ..values.text import fold
 from .names import BARE_TAG, HINT_BONUS, Name, css_string, names_for, tag_of, xpath_string
 
 _ANCESTORS = 8

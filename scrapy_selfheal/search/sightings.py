@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..evidence.index import Leaf
-from ..evidence.task import Spot
-from ..queries.nodes import load_json
+from ..evidence.task import PageOrRow
 from ..queries.page import Document, Element
 from ..queries.recipe import Recipe
-from ..queries.values import NUMBER, fold, tidy
+from ..values.text import NUMBER, fold, load_json, tidy
 from .spellings import Steps, needles, ways_back
 
 _DIVIDER = re.compile(r"[,;] | [|/·>] ")
@@ -29,7 +28,7 @@ class Sighting:
     agreement: float
 
 
-def texts_near(value: str, spot: Spot) -> dict[tuple[Element | Leaf, str], list[str]]:
+def texts_near(value: str, spot: PageOrRow) -> dict[tuple[Element | Leaf, str], list[str]]:
     """Each place that holds some of the value, with the texts to be read there."""
     index, found = spot.index, {}
     for needle, longest in needles(value):
@@ -46,7 +45,7 @@ def texts_near(value: str, spot: Spot) -> dict[tuple[Element | Leaf, str], list[
     return found
 
 
-def sight(value: str, spot: Spot, verbatim: bool) -> list[Sighting]:
+def sight(value: str, spot: PageOrRow, verbatim: bool) -> list[Sighting]:
     sightings = list(_as_a_list(value, spot))
     ways: dict[str, list[tuple[Steps, float]]] = {}
     places = texts_near(value, spot)
@@ -63,7 +62,7 @@ def sight(value: str, spot: Spot, verbatim: bool) -> list[Sighting]:
     return sightings
 
 
-def _as_a_list(value: str, spot: Spot) -> Iterator[Sighting]:
+def _as_a_list(value: str, spot: PageOrRow) -> Iterator[Sighting]:
     """Where a text that named several things has become a list of them."""
     if not (divider := _DIVIDER.search(value)) or len(value) > _LONGEST_LIST:
         return
@@ -84,7 +83,7 @@ def spellings_on(document: Document, wanted: Any, as_a_list: bool = False) -> li
         wanted = parsed if isinstance(parsed := load_json(wanted), list) else wanted
     if isinstance(wanted, list):
         return [[str(entry) for entry in wanted]]
-    near = texts_near(text := str(wanted), Spot(document, document.root, []))
+    near = texts_near(text := str(wanted), PageOrRow(document, document.root, []))
     on_the_page = sorted(dict.fromkeys(tidy(found) for texts in near.values() for found in texts), key=len)
     lists = [re.split(r"\s*[,;|]\s*", text)] * as_a_list
     return lists + [

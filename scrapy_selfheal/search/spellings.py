@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ..evidence.agreement import LONG, value_agreement
 from ..queries import transforms
-from ..queries.amounts import decimal_marks, is_negative, parse_amount, unit_of
-from ..queries.dates import FORMS, readings, write_date
 from ..queries.page import Document
-from ..queries.pictures import picture_name
 from ..queries.transforms import LONGEST_ARGUMENT, Transform
-from ..queries.values import NUMBER, fold, is_url, kind_of, tidy
+from ..values.amounts import decimal_marks, is_negative, parse_amount, unit_of
+from ..values.compare import LONG, value_agreement
+from ..values.dates import FORMS, readings, write_date
+from ..values.text import NUMBER, fold, is_url, kind_of, tidy
+from ..values.urls import picture_name
 
 Steps = tuple[Transform, ...]
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..evidence.known import Address, KnownPage
+from ..evidence.known_pages import Address, KnownPage
 from ..healing.secrets import Secrets
 from ..healing.snapshot import Pair, Snapshot
 from ..queries.page import Document, Page

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..detect.census import Summary
-from ..detect.probation import InForce
-from ..detect.suspicion import Sign
+from ..detect.repair_records import RepairRecord
+from ..detect.run_summary import Summary
+from ..detect.signs import Sign
 from ..evidence.baseline import Baseline
 from ..healing.journal import Entry, Journal
 from ..healing.outcome import Attempt, Sample
@@ -31,7 +31,7 @@ KEYS: dict[type, str] = {
         "headings build_classes spaces most_pieces currencies has_one_section is_bare outside_cards "
         "old_classes right_places wrong_places"
     ),
-    InForce: "id repair evidence approved status served doubted field where source_line proposer incident gate",
+    RepairRecord: "id repair evidence approved status served doubted field where source_line proposer incident gate",
     Summary: "items distinct identity sample fills errors delivered",
     Attempt: "proposer recipe reason",
     Sample: "url known found repaired",

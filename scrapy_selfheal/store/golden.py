@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from ..detect.watch import Watch
-from ..evidence.known import KnownPage
-from . import serialize, watches
-from .tables import known_pages
-from .tables import watches as watches_table
+from ..detect.profile import Profile
+from ..evidence.known_pages import KnownPage
+from . import profiles, serialize
+from .tables import known_pages, watches
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ def load(db: Connection, spider: str) -> list[Entry]:
 def put(db: Connection, spider: str, callback: str, site: str, page: KnownPage) -> None:
     """In place of what was known of that request."""
     key = {"spider": spider, "callback": callback, "site": site}
-    if db.execute(select(watches_table.c.spider).filter_by(**key)).first() is None:
-        watches.save(db, spider, [Watch(callback, site)])
+    if db.execute(select(watches.c.spider).filter_by(**key)).first() is None:
+        profiles.save(db, spider, [profiles.pack(Profile(callback, site))])
     drop(db, [e.id for e in load(db, spider) if e.callback == callback and _is_of(e.page, page)])
     db.execute(insert(known_pages).values(key | serialize.page_row(page)))
 

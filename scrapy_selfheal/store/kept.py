@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from ..evidence.known import Address
+from ..evidence.known_pages import Address
 from ..queries.page import Format, Page
 from . import serialize
 from .pruning import MB

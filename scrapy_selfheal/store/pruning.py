@@ -29,7 +29,7 @@ def prune_knowledge(db: Connection, spider: str) -> None:
     turns = Counter[tuple[str, str]]()
 
     def turn_of(page: Row[Any]) -> int:
-        """Each watch gets its first page before any gets its second."""
+        """Each profile gets its first page before any gets its second."""
         turns[page.callback, page.site] += 1
         return turns[page.callback, page.site]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from ..detect.census import Summary
+from ..detect.run_summary import Summary
 from .format import to_data
 from .pruning import prune_runs
 from .tables import runs

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..detect.fills import Fills
+from ..detect.item_checks import Fills
 from ..detect.novelty import FamiliarMarkup
-from ..detect.probation import InForce
-from ..detect.watch import Watch
+from ..detect.profile import Profile
+from ..detect.repair_records import RepairRecord
 from ..evidence.baseline import Baseline
-from ..evidence.known import Address, KnownPage, KnownPages
+from ..evidence.known_pages import Address, KnownPage, KnownPages
 from ..healing.secrets import mask
 from ..queries.query import Chain, Origin, Query, Read, Step
 from ..queries.recipe import Recipe
@@ -43,22 +43,26 @@ def to_queries(entries: Iterable[dict[str, Any]]) -> tuple[dict[Chain, Query], d
     return queries, baselines
 
 
-def watch_data(watch: Watch) -> dict[str, Any]:
+def profile_data(profile: Profile) -> dict[str, Any]:
     return {
-        "queries": [query_data(query, watch.baselines[chain]) for chain, query in watch.queries.items()],
-        "class_names": sorted(watch.markup.names),
-        "checked_classes": sorted(watch.checked_classes),
-        "fills": {name: [fill.items, fill.filled] for name, fill in watch.fills.all.items()},
+        "queries": [query_data(query, profile.baselines[chain]) for chain, query in profile.queries.items()],
+        "class_names": sorted(profile.markup.names),
+        "checked_classes": sorted(profile.checked_classes),
+        "item_types": sorted(profile.item_types),
+        "cursors": sorted(profile.cursors),
+        "fills": {name: [fill.items, fill.filled] for name, fill in profile.fills.all.items()},
     }
 
 
-def to_watch(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Watch:
+def to_profile(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Profile:
     data = row["data"]
     queries, baselines = to_queries(data["queries"])
     known = KnownPages([to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
-    in_force, checked = [*map(to_entry, repairs)], set(data.get("checked_classes", ()))
-    return Watch(row["callback"], row["site"], queries, baselines, known, markup, fills, in_force, checked)
+    sets = (set(data.get(key, ())) for key in ("checked_classes", "item_types", "cursors"))
+    return Profile(
+        row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(to_record, repairs)], *sets
+    )
 
 
 def address_data(address: Address) -> dict[str, Any]:
@@ -93,7 +97,7 @@ def to_page(row: Row) -> KnownPage:
     return replace(page, items=data["items"], context=data["context"], pinned=row["pinned"])
 
 
-def repair_row(entry: InForce) -> dict[str, Any]:
+def repair_row(entry: RepairRecord) -> dict[str, Any]:
     data = to_data(entry)
     summary = {"field": entry.field, "where": entry.where, "recipe": mask(str(entry.repair.recipe))}
     return {name: data.pop(name) for name in ("id", "status", "approved")} | {
@@ -103,9 +107,9 @@ def repair_row(entry: InForce) -> dict[str, Any]:
     }
 
 
-def to_entry(row: Row) -> InForce:
+def to_record(row: Row) -> RepairRecord:
     data = row["data"] | {"repair": to_repair(row["data"]["repair"])}
-    return InForce(row["id"], approved=row["approved"], status=row["status"], stored_status=row["status"], **data)
+    return RepairRecord(row["id"], approved=row["approved"], status=row["status"], stored_status=row["status"], **data)
 
 
 def to_repair(data: dict[str, Any]) -> Repair:

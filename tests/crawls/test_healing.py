@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from shop import layouts
 
-from scrapy_selfheal.store import watches
+from scrapy_selfheal.store import profiles
 from scrapy_selfheal.store.database import Store
 from tests.harness import needs_the_setting
 
@@ -180,5 +180,7 @@ def test_pages_that_go_unchecked_are_told_of_and_teach_no_blank(project, site):
     run = project.crawl("slow", "-a", "seconds=1", SELFHEAL_DEADLINE=1.8)
     assert run.log.count("The first run of parse_plant has taken over 0.3 s") == 1
     with Store(project.data).transaction(write=False) as db:
-        known = [page for watch in watches.load(db, "slow") if watch.callback == "parse_plant" for page in watch.known]
+        known = [
+            page for profile in profiles.load(db, "slow") if profile.callback == "parse_plant" for page in profile.known
+        ]
     assert known and all(page.items[0]["price"] for page in known)

@@ -10,7 +10,13 @@ from shop import layouts
 from shop.server import serve
 from twisted.internet.defer import Deferred, gatherResults
 
-from scrapy_selfheal.crawl.private import downloads_in_flight, fetch, is_in_progress, note_scheduled, spider_arguments
+from scrapy_selfheal.crawl.scrapy_compat import (
+    downloads_in_flight,
+    fetch,
+    is_in_progress,
+    spider_arguments,
+    stand_before_the_scheduler,
+)
 from tests.harness import Site, by_code
 from tests.spiders.details import Plain
 
@@ -66,6 +72,10 @@ async def test_several_healing_crawlers_in_one_process_keep_to_their_own(tmp_pat
 async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen():
     scheduled, received, answers = WeakSet(), Collector(), {}
 
+    def note(next_request):
+        scheduled.update([request] if (request := next_request()) else [])
+        return request
+
     class Asks:
         def process_response(self, request, response):
             answers[request.url] = request in scheduled
@@ -75,7 +85,7 @@ async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen(
         name = "downloads"
 
         async def start(self):
-            note_scheduled(self.crawler, scheduled.add)
+            stand_before_the_scheduler(self.crawler, note, bool, lambda: received.append("closing"))
             self.crawler.signals.connect(self.receive, signals.response_received)
             yield Request("data:,scheduled")
 
@@ -90,7 +100,7 @@ async def test_scrapy_still_lets_us_tell_scheduled_requests_and_download_unseen(
 
     await AsyncCrawlerRunner(QUIET | {"DOWNLOADER_MIDDLEWARES": {Asks: 545}}).crawl(Downloads)
     assert answers == {"data:,scheduled": True, "data:,awaited": False, "data:,ours": False, "in flight": 0}
-    assert received == ["data:,scheduled", "data:,awaited", [True, False]]
+    assert received == ["data:,scheduled", "data:,awaited", [True, False], "closing"]
 
 
 @deferred_f_from_coro_f

@@ -4,6 +4,8 @@ import pytest
 from shop import layouts
 
 BY_HAND = {"SPIDERMON_PERIODIC_MONITORS": {"scrapy_selfheal.Tripwire": 0.2}}
+SPIDERMON = {"spidermon.contrib.scrapy.extensions.Spidermon": 500}
+RECORDER = {"tests.probes.Recorder": 9000}
 UNHURRIED = {"DOWNLOAD_DELAY": 0.01, "RANDOMIZE_DOWNLOAD_DELAY": False}
 
 
@@ -27,7 +29,8 @@ def test_a_periodic_tick_heals_missing_fields_with_no_page_held(project, site, s
         "plain",
         SPIDERMON_PERIODIC_MONITORS={suite: 0.02},
         SELFHEAL_CHECK_INTERVAL=600,
-        EXTENSIONS={"tests.probes.Recorder": 9000, "tests.probes.NeverHolds": 1},
+        SPIDERMON_ENABLED=True,
+        EXTENSIONS=RECORDER | SPIDERMON | {"tests.probes.NeverHolds": 1},
         **UNHURRIED,
     )
     assert run.outcome == "healed"
@@ -42,7 +45,7 @@ def test_the_users_other_suites_go_on_working(project, site):
         "SPIDERMON_PERIODIC_MONITORS": {"tests.probes.OtherSuite": 0.05},
         "SPIDERMON_SPIDER_CLOSE_MONITORS": ["tests.probes.OtherSuite"],
     }
-    run = project.crawl(**suites, **UNHURRIED)
+    run = project.crawl(SPIDERMON_ENABLED=True, EXTENSIONS=RECORDER | SPIDERMON, **suites, **UNHURRIED)
     assert run.items == site.items
     assert run.events.count(["tick"]) > 2
     assert "[Spidermon] Ticks/test_tick... OK" in run.log
@@ -55,17 +58,16 @@ def test_it_heals_with_spidermon_switched_off(project, site):
 
 @pytest.mark.parametrize("suite", ["scrapy_selfheal.Tripwire", "tests.probes.OwnSuite"])
 def test_a_suite_without_the_addon_stops_the_crawl(project, site, suite):
-    spidermon = {"spidermon.contrib.scrapy.extensions.Spidermon": 500}
-    run = project.crawl(
-        "plain",
-        ADDONS={},
-        SPIDERMON_ENABLED=True,
-        EXTENSIONS=spidermon,
-        SPIDERMON_PERIODIC_MONITORS={suite: 0.05},
-        DOWNLOAD_DELAY=0.05,
-    )
+    settings = {"SPIDERMON_ENABLED": True, "EXTENSIONS": SPIDERMON, "SPIDERMON_PERIODIC_MONITORS": {suite: 60}}
+    run = project.crawl("plain", ADDONS={}, **settings)
     assert 'add "scrapy_selfheal.Addon": 400 to ADDONS' in run.log
-    assert len(run.items) < site.plants
+    assert "Traceback" not in run.log
+    assert run.items == []
+
+
+def test_dormant_suites_stay_dormant(project):
+    run = project.crawl("plain", SPIDERMON_SPIDER_CLOSE_MONITORS=["tests.probes.OtherSuite"])
+    assert (run.outcome, run.events) == ("quiet", [])
 
 
 def test_a_subclass_of_the_addon_will_do(project, site):

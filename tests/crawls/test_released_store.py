@@ -14,7 +14,7 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.http import HtmlResponse
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from scrapy_selfheal.store import incidents, runs, watches
+from scrapy_selfheal.store import incidents, profiles, runs
 from scrapy_selfheal.store.database import Store
 
 DUMP = Path(__file__).parents[1] / "stores/schema_1.sql"
@@ -75,12 +75,12 @@ def folder(tmp_path):
 
 def statuses(folder):
     with Store(folder).transaction(write=False) as db:
-        return {entry.field: entry.status for watch in watches.load(db, "ferries") for entry in watch.in_force}
+        return {entry.field: entry.status for profile in profiles.load(db, "ferries") for entry in profile.records}
 
 
 def test_it_opens_whole(folder):
     with Store(folder).transaction(write=False) as db:
-        assert [len(watch.known) for watch in watches.load(db, "ferries")] == [4, 4]
+        assert [len(profile.known) for profile in profiles.load(db, "ferries")] == [4, 4]
         assert [len(stored.report.healed) for stored in incidents.latest(db, "ferries")] == [1, 1]
         assert [run.summary.items for run in runs.latest(db, "ferries")] == [8, 8]
     assert statuses(folder) == {"fare": "active", "offer": "active"}

@@ -13,6 +13,7 @@ from shop import layouts
 def test_a_wrong_setting_stops_the_crawl_at_start(project, site, name, value, message):
     run = project.crawl(**{name: value})
     assert message in run.log
+    assert (run.returncode, "Traceback" in run.log) == (1, False)
     assert site.requests == []
 
 

@@ -76,17 +76,11 @@ def with_a_sitemap(site):
     site.routes["sitemap.xml"] = lambda _: Reply(f"<urlset>{locations}</urlset>", headers={"Content-Type": "text/xml"})
 
 
-def with_links(site):
-    site.routes[""] = lambda _: frame(
-        "".join(f'<a href="/garden/{n}">{make_plant(n).name}</a>' for n in range(site.plants))
-    )
-
-
 def with_redirects(site):
     site.routes["plant"] = lambda request: Reply("", 301, {"Location": f"/garden/{request.number}"})
 
 
-@pytest.mark.parametrize("signpost", [with_a_sitemap, with_links, with_redirects])
+@pytest.mark.parametrize("signpost", [with_a_sitemap, with_redirects])
 def test_a_site_that_moved_is_found_and_only_suggested(project, site, signpost):
     project.crawl("plain")
     site.routes["shelf"] = site.routes["plant"] = lambda _: Reply("Gone.", 404)

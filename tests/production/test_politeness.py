@@ -28,6 +28,8 @@ def test_a_pause_counts_towards_no_time_limit_and_no_monitor(project, site):
         SELFHEAL_PROPOSERS=["tests.probes.takes_its_time", "search"],
         CLOSESPIDER_TIMEOUT=5,
         CLOSESPIDER_TIMEOUT_NO_ITEM=2,
+        SPIDERMON_ENABLED=True,
+        EXTENSIONS={"tests.probes.Recorder": 9000, "spidermon.contrib.scrapy.extensions.Spidermon": 500},
         SPIDERMON_PERIODIC_MONITORS={"tests.probes.OtherSuite": 1},
     )
     assert (run.items, run.reason) == (site.items, "finished")

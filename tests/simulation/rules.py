@@ -3,11 +3,11 @@
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from scrapy_selfheal.crawl.blocks import Block
+from scrapy_selfheal.crawl.challenges import Challenge
 from scrapy_selfheal.crawl.variants import Variants
-from scrapy_selfheal.detect import blanking, walls, watch
+from scrapy_selfheal.detect import blanking, block_pages, profile
 from scrapy_selfheal.gate import verdicts, vetoes
-from scrapy_selfheal.healing import tasks
+from scrapy_selfheal.healing import examples
 from scrapy_selfheal.queries.repair import Repair
 
 RULES = range(1, 8)
@@ -23,15 +23,15 @@ def _patches(rule):
     if rule == 2:
         yield Variants, "of", lambda self, request: ""
         yield Variants, "as_sent", lambda self, variant, request: ""
-        yield tasks, "identity_of", lambda queries, pages: queries
+        yield examples, "identity_of", lambda queries, pages: queries
     elif rule == 5:
         yield blanking, "of_broken_queries", lambda *_: []
     elif rule == 6:
         yield Repair, "is_for", lambda self, document: True
         yield Repair, "_drawn_as_proved", lambda self, found, document: found
     elif rule == 7:
-        yield watch.Watch, "wall_of", lambda self, document: walls.wall_of(document)
-        yield Block, "_does_a_known_page_give_it", _always
+        yield profile.Profile, "block_page_of", lambda self, document: block_pages.block_page_of(document)
+        yield Challenge, "_does_a_known_page_give_it", _always
 
 
 @contextmanager

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from parsel import Selector
 
-from scrapy_selfheal.detect.watch import Watch
-from scrapy_selfheal.evidence.known import Address, KnownPage
+from scrapy_selfheal.detect.profile import Profile
+from scrapy_selfheal.detect.state import ScopeState
+from scrapy_selfheal.evidence.known_pages import Address, KnownPage
 from scrapy_selfheal.healing.heal import Healing
 from scrapy_selfheal.healing.snapshot import Pair, Snapshot
-from scrapy_selfheal.queries.hooks import visiting
 from scrapy_selfheal.queries.page import Document, Page
+from scrapy_selfheal.queries.tracing import visiting
 from scrapy_selfheal.queries.visit import Visit
 
 
@@ -26,25 +27,33 @@ def run(extract, page, repairs=None, **options):
 
 
 def learn(extract, pages):
-    watch = Watch("parse", "shop.test")
+    scope = ScopeState(Profile("parse", "shop.test"))
     for number, text in enumerate(pages):
         for _ in range(2):  # an expression that is no literal is trusted from its second use
             result, visit = run(extract, document(text, number), recording=True)
             page = document(text, number)
-            reading = watch.absorb(visit.asked, page, result if isinstance(result, list) else [result])
-        watch.learn(reading)
+            reading = scope.profile.absorb(visit.asked, page, result if isinstance(result, list) else [result])
+        scope.learn(reading)
         known = KnownPage.of(Address(page.page.url), page.page, reading.values, number)
-        watch.known.offer(replace(known, items=result if isinstance(result, list) else [result]))
-    return watch
+        scope.profile.known.offer(replace(known, items=result if isinstance(result, list) else [result]))
+    return scope
 
 
 def snapshot_of(extract, before, after):
     """The first pages of `after` are those of `before`; the rest are held, and have never been seen."""
-    watch = learn(extract, before)
+    scope = learn(extract, before)
     documents = [document(text, number) for number, text in enumerate(after)]
-    pairs = [Pair(known, page) for page in documents if (known := watch.known.get(Address(page.page.url)))]
-    signs = {chain: sign for page in documents for chain, sign in watch.suspect(page, watch.read(page)).items()}
-    return Snapshot(watch.checked, watch.baselines, {}, signs, pairs, documents[len(before) :], known=[*watch.known])
+    pairs = [Pair(known, page) for page in documents if (known := scope.profile.known.get(Address(page.page.url)))]
+    signs = {chain: sign for page in documents for chain, sign in scope.suspect(page, scope.profile.read(page)).items()}
+    return Snapshot(
+        scope.profile.checked,
+        scope.profile.baselines,
+        {},
+        signs,
+        pairs,
+        documents[len(before) :],
+        known=[*scope.profile.known],
+    )
 
 
 def repairs_of(findings):

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from scrapy_selfheal.queries.amounts import amount_of, currency_of, format_amount
 from scrapy_selfheal.queries.page import Document, Page
 from scrapy_selfheal.queries.transforms import apply
 from scrapy_selfheal.search.spellings import ways_back
+from scrapy_selfheal.values.amounts import amount_of, currency_of, format_amount
 
 PAGE = Document(Page("https://shop.example/", ""))
 AMOUNTS = {

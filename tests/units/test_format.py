@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from scrapy_selfheal.detect.suspicion import Sign
+from scrapy_selfheal.detect.signs import Sign
 from scrapy_selfheal.store.format import KEYS, SIGNS
 
 NOT_STORED = {"stored_status"}

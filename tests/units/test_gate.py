@@ -12,7 +12,7 @@ from scrapy_selfheal.gate.choice import RIVALLED, decide, decide_on_offer
 from scrapy_selfheal.gate.guesses import flaw_of_a_guess
 from scrapy_selfheal.gate.verdicts import judge
 from scrapy_selfheal.gate.vetoes import VETOES
-from scrapy_selfheal.healing.tasks import Bench
+from scrapy_selfheal.healing.examples import PageReader
 from scrapy_selfheal.queries.recipe import Recipe
 from tests.units.bench import snapshot_of
 
@@ -88,7 +88,7 @@ class Case:
             return [text if (text := draw(n))[:1] == "{" else f"<h1>{BOATS[n]}</h1>{text}" for n in range(count)]
 
         snapshot = snapshot_of(self.extract, pages(self.old, self.known), pages(self.new, 8))
-        bench = Bench(replace(snapshot, expectations={"fare": Expectation(self.schema or {})}), {})
+        bench = PageReader(replace(snapshot, expectations={"fare": Expectation(self.schema or {})}), {})
         query = snapshot.queries[0]
         return bench.task(query, [e for e in bench.compare(query) if e.example.known != e.example.current])
 

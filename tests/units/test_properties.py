@@ -6,16 +6,17 @@ from hypothesis import strategies as st
 from lxml.html import defs
 from parsel import Selector
 
-from scrapy_selfheal.crawl.pages import Ring
-from scrapy_selfheal.evidence.task import Spot
+from scrapy_selfheal.crawl.recent_pages import RecentPages
+from scrapy_selfheal.crawl.settings import Options
+from scrapy_selfheal.evidence.task import PageOrRow
 from scrapy_selfheal.healing.escalation import code
-from scrapy_selfheal.queries.amounts import format_amount, parse_amount
 from scrapy_selfheal.queries.nodes import compile_step
 from scrapy_selfheal.queries.page import Page
 from scrapy_selfheal.queries.query import Step
 from scrapy_selfheal.queries.recipe import InvalidRecipe, Recipe
 from scrapy_selfheal.queries.transforms import ARGUMENTS
 from scrapy_selfheal.search.names import css_string, xpath_string
+from scrapy_selfheal.values.amounts import format_amount, parse_amount
 from tests.units.bench import document, run
 
 printable = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20)
@@ -43,11 +44,12 @@ def test_an_amount_survives_any_format(cents, example):
 
 
 @given(st.lists(st.integers(0, 3000)), st.integers(0, 10))
-def test_the_ring_keeps_its_bounds_and_the_latest_pages(sizes, most):
-    ring, pages = Ring(most, 5000), [Page(str(number), "x" * size) for number, size in enumerate(sizes)]
+def test_recent_pages_keep_their_bounds_and_the_latest_pages(sizes, most):
+    recent = RecentPages(None, Options(ring_pages=most, ring_bytes=5000))
+    pages = [Page(str(number), "x" * size) for number, size in enumerate(sizes)]
     for page in pages:
-        ring.add(None, page)
-    kept = ring.of(None)
+        recent.add_healthy(None, page)
+    kept = recent.healthy(None)
     assert len(kept) <= most
     assert sum(len(page.text) for page in kept) <= 5000
     assert kept == pages[len(pages) - len(kept) :]
@@ -123,7 +125,7 @@ def test_the_short_cuts_select_what_parsel_does(body, selectors):
     page = document(f"<body>{body}</body>")
     for selector in selectors:
         recipe, expected = Recipe("css", selector), [found.root for found in Selector(root=page.root).css(selector)]
-        assert Spot(page, page.root, []).select(recipe) == recipe.select(page.root, page) == expected
+        assert PageOrRow(page, page.root, []).select(recipe) == recipe.select(page.root, page) == expected
         assert compile_step(Step("css", selector))(page.root) == expected
 
 

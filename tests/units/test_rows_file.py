@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from scrapy_selfheal.commands.context import CommandError
 from scrapy_selfheal.commands.rows_file import column_key, read_rows, write_rows
-from scrapy_selfheal.healing.checking import same_value
+from scrapy_selfheal.values.compare import same_value
 
 SAVED = {
     "clean.csv": "url,name,price\nhttp://a/1,Crème,3.5\n",

@@ -12,15 +12,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
-from scrapy_selfheal.detect.census import Summary
-from scrapy_selfheal.detect.probation import InForce
-from scrapy_selfheal.detect.watch import Watch
-from scrapy_selfheal.evidence.known import Address, KnownPage, KnownPages
+from scrapy_selfheal.detect.profile import Profile
+from scrapy_selfheal.detect.repair_records import RepairRecord
+from scrapy_selfheal.detect.run_summary import Summary
+from scrapy_selfheal.evidence.known_pages import Address, KnownPage, KnownPages
 from scrapy_selfheal.healing.report import Report
 from scrapy_selfheal.queries.query import Step
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
-from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, runs, tables, watches
+from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, profiles, runs, tables
 from scrapy_selfheal.store.database import Store, StoreError
 
 KEY = {"spider": "s", "callback": "parse", "site": "shop.test"}
@@ -78,7 +78,9 @@ def test_an_older_store_is_migrated_whole_or_not_at_all(store, tmp_path, monkeyp
 def test_odd_values_come_back_as_they_were(store):
     item = {"nul": "a\0b", "half a pair": "\ud83d", "endless": math.inf, "large": 10**30}
     with store.transaction() as db:
-        watches.save(db, "s", [Watch("parse", "shop.test", known=KnownPages([known(1, items=[item])]))])
+        profiles.save(
+            db, "s", map(profiles.pack, [Profile("parse", "shop.test", known=KnownPages([known(1, items=[item])]))])
+        )
         assert golden.load(db, "s")[0].page.items == [item]
 
 
@@ -86,8 +88,10 @@ def test_a_repair_that_two_workers_found_is_stored_once(store):
     repair = Repair((Step("css", "b.price::text"),), Recipe("css", "b.cost"))
     for id in ("first", "second"):
         with store.transaction() as db:
-            watches.save(db, "s", [Watch("parse", "shop.test", in_force=[InForce(id, repair, "", 0)])])
-            assert [entry.id for entry in watches.load(db, "s")[0].in_force] == ["first"]
+            profiles.save(
+                db, "s", map(profiles.pack, [Profile("parse", "shop.test", records=[RepairRecord(id, repair, "", 0)])])
+            )
+            assert [entry.id for entry in profiles.load(db, "s")[0].records] == ["first"]
 
 
 def test_of_workers_that_start_together_one_gets_the_lease(store, monkeypatch):
@@ -109,11 +113,11 @@ def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
         golden.put(db, "s", "parse", "first.test", known(0, pinned=True))
     for turn in range(12):
         sites = [
-            Watch("parse", f"{turn}-{n}.test", known=KnownPages([known(p, 60_000) for p in range(12)]))
+            Profile("parse", f"{turn}-{n}.test", known=KnownPages([known(p, 60_000) for p in range(12)]))
             for n in range(5)
         ]
-        for watch in sites:
-            watch.markup.names = {noise}
+        for profile in sites:
+            profile.markup.names = {noise}
         pages = [
             kept.KeptPage(
                 f"i{turn}", "parse", known(n).address, {"meta": noise[:9000]}, known(n, 20_000).markup, "html"
@@ -121,7 +125,7 @@ def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
             for n in range(100)
         ]
         with store.transaction() as db:
-            watches.save(db, "s", sites)
+            profiles.save(db, "s", map(profiles.pack, sites))
             kept.save(db, "s", pages)
             for _ in range(4):
                 incidents.save(db, report := Report("s", "parse", "", time.time(), [], [], [noise]), "open")
@@ -129,9 +133,9 @@ def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
                 db.execute(tables.cases.insert().values(case))
                 runs.save(db, runs.Run("s", 0, "finished", "", True, "", replace(Summary(), identity=noise)))
     with store.transaction(write=False) as db:
-        stored = {watch.site: len(watch.known) for watch in watches.load(db, "s")}
+        stored = {profile.site: len(profile.known) for profile in profiles.load(db, "s")}
         assert stored["first.test"] == 1
-        assert min(stored.values()) >= 1, "no watch loses every page to another"
+        assert min(stored.values()) >= 1, "no profile loses every page to another"
         assert incidents.get(db, report.id)
         assert len(kept.load(db, "i11")) == 100
         sizes = [f"coalesce(sum(pg_column_size(t.*)), 0) from {name} t" for name in tables.metadata.tables]

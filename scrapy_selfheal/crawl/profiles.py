@@ -1,0 +1,247 @@
+"""This module loads a spider's profiles from the store and from fixtures, and saves them again."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Coroutine, Iterable
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from ..detect.profile import Profile
+from ..detect.repair_records import GATE
+from ..detect.state import ScopeState
+from ..evidence.known_pages import Address, KnownPage
+from ..healing.rejudging import judge_again
+from ..healing.report import where
+from ..healing.snapshot import FixtureTests
+from ..queries.page import Document
+from ..queries.query import spell
+from ..queries.reader import Reading
+from ..store import incidents as stored_incidents
+from ..store import profiles as stored_profiles
+from .expectations import read_expectations
+from .requests import callback_of, site_of
+from .scrapy_compat import poet_injector
+from .settings import Options, fixtures_folder, shares_its_queue
+from .storage import Storage
+from .waiting import Event, run_in_thread, start
+
+logger = logging.getLogger("scrapy_selfheal")
+
+MOST_SCOPES = 500
+_YOUNG = 10  # pages; an older baseline needs no help from fixtures
+_SAVE_EVERY = 60  # seconds
+
+
+class Profiles:
+    """These are the profiles of one spider, with the state of each scope that this crawl has met."""
+
+    def __init__(self, crawler: Crawler, options: Options, storage: Storage) -> None:
+        self._crawler = crawler
+        self.options = options
+        self.storage = storage
+        self.is_shared = bool(options.database_url) or shares_its_queue(crawler.settings)
+        self.scopes: dict[tuple[str, str], ScopeState] = {}
+        self.templates: dict[ScopeState, Request] = {}  # the latest of each, for our downloads to borrow from
+        self.fixture_tests: dict[Profile, FixtureTests] = {}
+        self.fixtures_folder = fixtures_folder(crawler.settings)
+        self.ignored_fields = {name for name, rule in options.fields.items() if rule == "ignore"}
+        self._not_met: dict[tuple[str, str], Profile] = {}
+        self._ready: dict[ScopeState, Event] = {}
+        self._shared: dict[ScopeState, int] = {}  # how many known pages each had
+        self._saved_at: dict[ScopeState, int] = {}  # how many pages each had seen
+        self._saved = -math.inf
+
+    @property
+    def spider_name(self) -> str:
+        return str(getattr(self._crawler.spider, "name", ""))
+
+    @property
+    def item_fields(self) -> set[str]:
+        """These are the fields of the spider's items, whichever callback makes them."""
+        return {name for profile in self.all() for name in profile.fills.fields}
+
+    def all(self) -> list[Profile]:
+        return [*(scope.profile for scope in self.scopes.values()), *self._not_met.values()]
+
+    def is_a_cursor(self, address: Address) -> bool:
+        return any(profile.is_a_cursor(address) for profile in self.all())
+
+    def note_the_template(self, scope: ScopeState, request: Request) -> None:
+        self.templates[scope] = request
+
+    def template_for(self, scope: ScopeState) -> Request | None:
+        """Returns a request of the scope, or else of its site. Another site's would carry that site's keys."""
+        of_the_site = (own for other, own in self.templates.items() if other.profile.site == scope.profile.site)
+        return self.templates.get(scope) or next(of_the_site, None)
+
+    def note_an_item_type(self, profile: Profile, name: str) -> None:
+        profile.item_types.add(name)
+        self._read_expectations(profile)
+
+    def _read_expectations(self, profile: Profile) -> None:
+        profile.expect(read_expectations(self._crawler.settings, self.options, profile.item_types))
+
+    # Loading.
+
+    async def open(self) -> None:
+        stored = await self.storage.open(stored_profiles.load, self.spider_name) or ()
+        self._not_met = {profile.key: profile for profile in stored}
+        for profile in stored:
+            await self._announce_repairs(profile)
+        if not any(len(profile.known) for profile in stored) and not self._has_fixtures():
+            logger.info(
+                "Nothing is known about this spider yet: no earlier crawl and no web-poet fixtures. "
+                "A break can be healed once some healthy pages have been seen."
+            )
+
+    async def _announce_repairs(self, profile: Profile) -> None:
+        if retired := profile.follow_the_source():
+            chains = ", ".join(spell(record.repair.chain) for record in retired)
+            logger.info("Retired the repair of %s: the source no longer has it.", chains)
+            self.save([profile])
+        if not self.options.heals:
+            profile.set_repairs_aside()
+        await self._judge_again(profile)
+        for chain, (repair, *_) in profile.repairs.items():
+            query = profile.queries[chain]
+            self._crawler.stats.inc_value("selfheal/repairs_in_force")
+            logger.warning(
+                "A repair is in force for %s (%s): %s is now %s. Fix the source to retire it.",
+                *(query.name, where(query, profile.queries), spell(chain), repair.recipe),
+            )
+
+    async def _judge_again(self, profile: Profile) -> None:
+        if not (ids := {r.incident for r in profile.records if r.status == "active" and r.gate < GATE}):
+            return
+        cases = {id: await self.storage.use(stored_incidents.case_of, id, write=False) for id in ids}
+        snapshots = {id: case.snapshot for id, case in cases.items() if case}
+        for record in await run_in_thread(judge_again, profile, snapshots.get):
+            if record.status == "suggested":
+                message = "The repair of %s, %s, is out of force: %s. `scrapy selfheal approve %s` puts it back."
+                logger.warning(message, record.field, record.repair.recipe, record.evidence, record.id)
+        self.save([profile])
+
+    async def scope_for(self, request: Request) -> ScopeState | None:
+        key = (callback_of(request), site_of(request))
+        if (scope := self.scopes.get(key)) is not None:
+            if scope in self._ready:
+                await self._ready[scope].wait()
+            return scope
+        if len(self.scopes) >= MOST_SCOPES and key not in self._not_met:
+            self._crawler.stats.inc_value("selfheal/pages_unwatched")
+            return None
+        scope = self.scopes[key] = ScopeState(self._not_met.pop(key) if key in self._not_met else Profile(*key))
+        ready = self._ready[scope] = Event()
+        try:
+            if self.is_shared and not scope.profile.queries:
+                await self.learn_from_others(scope)
+            self._read_expectations(scope.profile)
+            await self._add_fixtures(scope, request)
+        finally:
+            del self._ready[scope]
+            ready.set()
+        return scope
+
+    # Saving, and sharing with the other workers of a fleet.
+
+    def save(self, profiles: Iterable[Profile]) -> None:
+        if packed := [stored_profiles.pack(profile) for profile in profiles if profile.is_worth_saving]:
+            self.storage.put(stored_profiles.save, self.spider_name, packed)
+
+    def tick(self) -> None:
+        if time.monotonic() - self._saved > _SAVE_EVERY:
+            self._saved = time.monotonic()
+            busy = {scope: scope.pages for scope in self.scopes.values() if scope.pages != self._saved_at.get(scope, 0)}
+            self._saved_at |= busy
+            self.save(scope.profile for scope in busy)
+            for scope in self.scopes.values() if self.is_shared else ():
+                # A worker that has only ever seen a callback's pages broken can't tell that they are.
+                if any(not scope.profile.baselines[query.chain].hits for query in scope.profile.checked):
+                    self._in_the_background(self.learn_from_others(scope))
+        self.storage.catch_up()
+
+    async def learn_from_others(self, scope: ScopeState) -> Profile | None:
+        """Fills the scope's gaps from what other workers have stored, and returns their profile."""
+        found = await self.storage.use(stored_profiles.load, self.spider_name, True, scope.profile, write=False)
+        for stored in found or ():
+            stored.follow_the_source()
+            scope.learn_from(stored)
+            return stored
+        return None
+
+    def share_early(self, scope: ScopeState) -> None:
+        """Saves at the first, third and seventh known page, for a worker whose own first pages are broken."""
+
+        async def share() -> None:
+            await self.learn_from_others(scope)
+            self.save([scope.profile])
+
+        if self.is_shared and len(scope.profile.known) > 2 * self._shared.get(scope, 0):
+            self._shared[scope] = len(scope.profile.known)
+            self._in_the_background(share())
+
+    def _in_the_background(self, work: Coroutine[Any, Any, object]) -> None:
+        async def safely() -> None:
+            try:
+                await work
+            except Exception:
+                self.storage.on_fault()
+
+        start(safely())
+
+    # Fixtures.
+
+    def _has_fixtures(self) -> bool:
+        return find_spec("scrapy_poet") is not None and any(self.fixtures_folder.glob("*/*/inputs"))
+
+    async def _add_fixtures(self, scope: ScopeState, request: Request) -> None:
+        profile = scope.profile
+        folders = [
+            (self.fixtures_folder / f"{cls.__module__}.{cls.__qualname__}", cls) for cls in self._page_classes(request)
+        ]
+        if request.method != "GET" or not (folders := [entry for entry in folders if entry[0].is_dir()]):
+            return
+        from .fixtures import FixtureSuite, load_fixtures  # needs web-poet
+
+        loaded = await run_in_thread(load_fixtures, folders, profile.repairs, self._crawler.spidercls.__module__)
+        saved = [
+            page
+            for page in loaded
+            if page.page.url.startswith("http") and site_of(Request(page.page.url)) == profile.site
+        ]
+        for page in saved:
+            profile.absorb(page.trace.asked, Document(page.page), [page.expected])
+        young = [chain for chain in profile.queries if profile.baselines[chain].pages < _YOUNG]
+        for page in saved:
+            document = Document(page.page)
+            values = profile.read(document).values | {chain: [texts] for chain, texts in page.recovered.items()}
+            failing = page.expected.keys() - page.passing
+            values = {
+                chain: cells
+                for chain, cells in values.items()
+                if chain in page.trace.asked
+                and (chain in page.recovered or page.trace.asked[chain].caller.field not in failing)
+            }
+            scope.learn(Reading(values), young)
+            profile.markup.learn(document)
+            known = KnownPage.of(Address(page.page.url), page.page, values, 0, str(page.fixture.path))
+            profile.known.add_fixture(replace(known, items=[page.expected]))
+        if saved:
+            self.fixture_tests[profile] = FixtureSuite(saved)
+        elif loaded and not len(profile.known):
+            logger.info(
+                "Nothing is known about %s on %s: its fixtures are from other sites.", profile.callback, profile.site
+            )
+
+    def _page_classes(self, request: Request) -> list[type]:
+        """Returns the page objects that scrapy-poet builds for the request, those behind an injected item included."""
+        injector = poet_injector(self._crawler) if self._has_fixtures() else None
+        planned = injector.build_plan(request).dependencies if injector else ()
+        return [built for built, _ in planned if isinstance(built, type)]

@@ -1,0 +1,189 @@
+"""This module follows each page of a crawl: it is checked, held while it is suspect, and let go to its callback."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from itemadapter import ItemAdapter
+from scrapy import Request
+from scrapy.http import Response
+
+from ..detect.block_pages import challenge_phrases
+from ..detect.diagnosis import Diagnosis
+from ..detect.item_checks import is_blank
+from ..detect.statuses import MISSING, REFUSALS
+from ..healing.report import FieldReport
+from ..queries.query import spell
+from ..queries.tracing import make_current
+from .blanker import Blanker
+from .incident import RunProblem, Services
+from .incidents import Incidents
+from .middlewares import Arrival
+from .page_check import Fate, PageCheck, required_of
+from .requests import JUDGED_FOR, TURNED_BACK, callback_of, close_the_browser_page, is_expected_status, page_of
+from .run_checks import RunChecks
+from .scrapy_compat import is_a_dummy, is_running
+
+_WATCHED_STATUSES = REFUSALS | MISSING
+_MOST_TURNS_BACK = 3
+
+
+class Screening:
+    """Screening takes in the spider's own responses, and what their callbacks make of them."""
+
+    def __init__(
+        self, services: Services, incidents: Incidents, run_checks: RunChecks, runs: WeakKeyDictionary[Request, Any]
+    ) -> None:
+        self._services = services
+        self._crawler = services.crawler
+        self._stats = services.crawler.stats
+        self._options = services.options
+        self._incidents = incidents
+        self._run_checks = run_checks
+        self._runs = runs
+        self._blanker = Blanker(services, incidents)
+        self._scheduled: WeakKeyDictionary[Request, str] = WeakKeyDictionary()  # each with its variant
+        self._is_on = True
+
+    def stop(self) -> None:
+        self._is_on = False
+
+    def note_scheduled(self, request: Request) -> None:
+        """Notes a request that leaves the scheduler. Any other is awaited by some code, and must never be held."""
+        try:
+            self._scheduled[request] = self._services.variants.of(request)
+        except Exception:
+            self._services.on_fault()
+
+    async def screen(self, arrival: Arrival) -> Response | None:
+        services, request, response = self._services, arrival.request, arrival.response
+        if not self._is_on or (variant := self._scheduled.get(request)) is None:
+            return response
+        page = page_of(response, self._options.max_page_bytes)
+        if not page and response.status not in _WATCHED_STATUSES and not is_a_dummy(response):
+            return response
+        if not (page or arrival.is_final) or not (scope := await services.profiles.scope_for(request)):
+            return response
+        if not is_a_dummy(response):
+            services.profiles.note_the_template(scope, arrival.sent)
+        if not page and response.status in _WATCHED_STATUSES:
+            services.download_rules.note_retry_after(request, response)
+            if not is_expected_status(self._crawler, request, response.status):
+                scope.statuses.note_failure(request.url, response.status, time.monotonic())
+            return response
+        if page and not scope.profile.checked and self._options.heals:
+            await services.first_runs.take_turn(scope, request)
+        check = PageCheck(scope, arrival, page, services.variants.as_sent(variant, request))
+        if check.may_be_a_challenge and not arrival.is_final:
+            return response  # one of the project's middlewares may know what to do with it
+        request.meta.pop(JUDGED_FOR, None)
+        scope.statuses.note_success(request.url)
+        if check.is_suspect and not self._options.heals:
+            self._run_checks.observe(check)
+        elif check.is_suspect and await self._hold(check, arrival) is Fate.REQUEUE:
+            return None
+        return self._admit(check, request, response)
+
+    async def _hold(self, page: PageCheck, arrival: Arrival) -> Fate:
+        self._stats.inc_value("selfheal/pages_held")
+        request, suspects = arrival.request, [*map(spell, page.signs)]
+        if not await close_the_browser_page(request):
+            return await self._wait_for_its_fate(page, arrival)
+        try:  # without its browser page the response is no use to the callback, so it is rendered again
+            fate = await self._wait_for_its_fate(page, arrival)
+        except Exception:
+            self._services.on_fault()
+            fate = page.fate = Fate.PASS
+        if fate is Fate.PASS:
+            if page.may_be_a_challenge and page.judged_for is not None:
+                return fate
+            is_judged = page.fate is Fate.PASS or page.judged_for is not None  # or it might go round for ever
+            request.meta[JUDGED_FOR] = (page.judged_for or []) + suspects * is_judged
+        return Fate.REQUEUE
+
+    async def _wait_for_its_fate(self, page: PageCheck, arrival: Arrival) -> Fate:
+        while page.is_suspect and self._is_on:
+            if not is_running(self._crawler):
+                return Fate.REQUEUE
+            phrases = self._services.blocked_sites.get(page.scope.profile.site)
+            if page.may_be_a_challenge and phrases is not None:
+                return self._let_a_challenge_pass(page, not phrases.isdisjoint(challenge_phrases(page.document)))
+            await self._incidents.hold(page, arrival.sent)
+            if page.fate is Fate.REQUEUE:
+                return self._turn_back(page, arrival.request)
+            page.check()
+        return Fate.PASS
+
+    def _turn_back(self, page: PageCheck, request: Request) -> Fate:
+        """Has a challenge page downloaded again, now that the site serves the real one."""
+        site, turns = page.scope.profile.site, request.meta.get(TURNED_BACK, 0)
+        if turns < _MOST_TURNS_BACK:
+            self._stats.inc_value("selfheal/pages_blocked")
+            request.meta.update({"dont_cache": True, TURNED_BACK: turns + 1})
+            return Fate.REQUEUE
+        if site not in self._services.blocked_sites:
+            self._services.blocked_sites[site] = challenge_phrases(page.document)
+            broken = FieldReport("the pages", Diagnosis.BLOCKED, "a page was a challenge page on every try")
+            self._incidents.look_into(page.scope, RunProblem(reports=[broken]))
+        return self._let_a_challenge_pass(page, is_proved=True)
+
+    def _let_a_challenge_pass(self, page: PageCheck, is_proved: bool) -> Fate:
+        """Lets it go to the callback, which may have its own way with it."""
+        page.fate, page.is_a_challenge = Fate.PASS, is_proved
+        if is_proved:
+            self._stats.inc_value("selfheal/pages_blocked")
+            if page.scope.open_incident:
+                self._services.recent_pages.keep(page.scope, page.scope.open_incident, page.record, None)
+        return Fate.PASS
+
+    def _admit(self, page: PageCheck, request: Request, response: Response) -> Response:
+        scope, profile = page.scope, page.scope.profile
+        if self._options.heals:
+            self._blanker.prepare(page, request)
+        make_current(visit := page.admit(self._crawler, request))
+        if visit.recording and page.teaches:
+            self._services.first_runs.note_the_start(scope, request)
+        self._runs[request] = page
+        self._services.recent_pages.note(page)
+        if scope.states or profile.records:
+            self._run_checks.follow_up(scope, closing=False)
+        if page.reading.repaired and page.uses_repairs:
+            self._stats.inc_value("selfheal/pages_repaired")
+        return page.as_the_spider_expects(response) if profile.repairs else response
+
+    def note_request(self, page: PageCheck, request: Request) -> None:
+        if page.visit and page.visit.recording:
+            page.callbacks_linked.add(callback_of(request))
+        self._blanker.note_request(page, request)
+
+    def delivers(self, page: PageCheck, item: Any) -> bool:
+        """Takes in an item of the page, and returns whether it is to be delivered."""
+        fields, profile = item if type(item) is dict else ItemAdapter(item), page.scope.profile
+        if (page.is_a_challenge and page.is_hollow(fields)) or (page.blanks and not self._blanker.apply(page, fields)):
+            self._stats.inc_value("selfheal/items_withheld")
+            return False
+        if page.is_a_challenge:
+            return True
+        if type(item).__name__ not in profile.item_types:
+            self._services.profiles.note_an_item_type(profile, type(item).__name__)
+        required = self._options.required_fields and required_of(item, self._options.required_fields)
+        if required and any(is_blank(fields.get(name)) for name in required):
+            page.teaches = False
+        page.note_item(fields)
+        profile.fills.count(fields, required)
+        self._run_checks.item_counter.count(fields)
+        return True
+
+    def note_the_end(self, page: PageCheck, request: Request) -> None:
+        try:
+            page.finish()
+        finally:
+            if page.visit and page.visit.recording:
+                self._services.first_runs.note_the_end(page.scope, request)
+                self._services.profiles.share_early(page.scope)
+
+    def note_a_failure(self, page: PageCheck, request: Request) -> None:
+        page.scope.profile.fills.pages.note(page.has_items)
+        self._services.first_runs.note_the_end(page.scope, request)

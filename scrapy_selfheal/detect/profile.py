@@ -1,0 +1,252 @@
+"""A profile is what has been learnt and stored about one callback on one site."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..evidence.baseline import MOST_LABELS, Baseline
+from ..evidence.context import label_of
+from ..evidence.expectations import Expectations, expectation_of
+from ..evidence.known_pages import Address, KnownPages, pattern_of
+from ..evidence.templates import proved_names
+from ..queries.page import Document
+from ..queries.places import class_names
+from ..queries.query import Chain, Query
+from ..queries.reader import Reader, Reading, Values, filled
+from ..queries.repair import Repair
+from ..queries.visit import Asked
+from .block_pages import BlockPage, block_page_of, challenge_phrases
+from .item_checks import Fills
+from .learning import Item, note_query, note_result, still_in_the_source
+from .novelty import FamiliarMarkup
+from .repair_records import GATE, LIVE, RepairRecord, Status
+from .signs import former_prices, has_another_label, sign_of_a_hit
+
+MOST_QUERIES = 200
+ENOUGH_KNOWN = 5
+_MOST_LABELLED = 12
+_MOST_CURSORS = 200
+_USUAL = 0.8
+
+
+@dataclass(eq=False)
+class Profile:
+    """A profile holds a callback's queries, what they usually give, its known pages and its repairs."""
+
+    callback: str
+    site: str
+    queries: dict[Chain, Query] = field(default_factory=dict)
+    baselines: defaultdict[Chain, Baseline] = field(default_factory=lambda: defaultdict(Baseline))
+    known: KnownPages = field(default_factory=KnownPages)
+    markup: FamiliarMarkup = field(default_factory=FamiliarMarkup)
+    fills: Fills = field(default_factory=Fills)
+    records: list[RepairRecord] = field(default_factory=list)  # oldest first
+    checked_classes: set[str] = field(default_factory=set)  # that the latest heal showed to be the template's
+    item_types: set[str] = field(default_factory=set)  # the names of its items' classes
+    cursors: set[str] = field(default_factory=set)  # digests of the requests that give new content each time
+
+    def __post_init__(self) -> None:
+        self.expectations: Expectations = {}
+        self._derive()
+
+    def _derive(self) -> None:
+        """Works out which queries are checked and which repairs answer, after any change to either."""
+        # An expression that is built at run time may be one page's own, until a second page shows otherwise.
+        trusted: set[Chain] = {()}
+        for chain in sorted(self.queries, key=len):
+            query = self.queries[chain]
+            if chain[:-1] in trusted and (query.origin.written_in or query.asked > 1 or chain[-1].language == "json"):
+                trusted.add(chain)
+        used = [query for chain, query in self.queries.items() if chain in trusted and query.matters]
+        self.checked = [query for query in used if not expectation_of(query, self.expectations).ignored]
+        self.with_a_schema = [(q, e) for q in self.checked if (e := expectation_of(q, self.expectations)).schema]
+        self._by_position = [query for query in self.checked if self._picks_by_position(query)]
+        self._traced_back = {query.chain for query in self._by_position}
+        prices = (
+            q for q in self.checked if q.first_only and not q.chain[-1].is_json and self.baselines[q.chain].is_money
+        )
+        self._prices = [query for query in prices if not self.baselines[query.chain].takes_former_values]
+        repairs: dict[Chain, tuple[Repair, ...]] = {}
+        for record in self.records:
+            if record.status == "active" and record.gate == GATE:
+                repairs[record.repair.chain] = (record.repair, *repairs.get(record.repair.chain, ()))
+        self.repairs = repairs
+        self._usual_phrases: frozenset[str] | None = None
+
+    def _picks_by_position(self, query: Query) -> bool:
+        baseline = self.baselines[query.chain]
+        if query.is_rows or query.links or query.chain[-1].is_json or len(baseline.labels) > MOST_LABELS:
+            return False
+        is_picked_from = query.first_only or (query.use == "processed" and baseline.fewest >= baseline.most)
+        return query.counts_positions or (baseline.most > 1 and is_picked_from)
+
+    # What it says of the callback.
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.callback, self.site
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return bool(self.queries or self.fills.fields or self.records)
+
+    def makes_requests(self, chain: Chain) -> bool:
+        query = self.queries[chain]
+        return query.is_rows or query.links or (self.baselines[chain].kind == "url" and not query.fields)
+
+    def queries_for(self, name: str) -> list[Query]:
+        return [query for query in self.checked if name in query.fields]
+
+    def has_a_fallback(self, chain: Chain) -> bool:
+        """Returns whether another query feeds its field, and the items still have that field."""
+        fills = [(name, self.fills.fields.get(name)) for name in self.queries[chain].fields]
+        return any(
+            fill and fill.hits and not fill.run.misses and len(self.queries_for(name)) > 1 for name, fill in fills
+        )
+
+    def is_a_cursor(self, address: Address) -> bool:
+        """Returns whether the spider sends this request again for new content, so that nobody else may."""
+        return bool(self.cursors) and address.digest in self.cursors
+
+    def records_of(self, chain: Chain, *statuses: Status) -> list[RepairRecord]:
+        return [record for record in self.records if record.repair.chain == chain and record.status in statuses]
+
+    # What it says of a page.
+
+    def read(self, document: Document) -> Reading:
+        if not self.checked:
+            return Reading()
+        reader = Reader(document, self.repairs, self._traced_back)
+        reading = reader.read(self.checked)
+        for query in self._by_position:
+            if query.chain not in reading.repaired and (elements := reader.elements_behind(query.chain)):
+                labels = []
+                for element in elements[: 1 if query.first_only else _MOST_LABELLED]:
+                    labels.append(label.text if (label := label_of(element, document.root, 1)) else "")
+                reading.labels[query.chain] = "|".join(labels)
+        for query in self._prices:
+            if query.chain not in reading.repaired and (rows := former_prices(reader, query)) is not None:
+                reading.former[query.chain] = rows
+        return reading
+
+    def block_page_of(self, document: Document) -> BlockPage | None:
+        """Returns the block page that it reads like, unless healthy pages have the same words, as a footer may."""
+        if (block_page := block_page_of(document)) is BlockPage.CHALLENGE and len(self.known):
+            if self._usual_phrases is None:
+                self._usual_phrases = frozenset().union(*(challenge_phrases(Document(p.page)) for p in self.known))
+            return None if challenge_phrases(document) <= self._usual_phrases else block_page
+        return block_page
+
+    def reads_like_a_challenge(self, document: Document) -> bool:
+        return self.block_page_of(document) is BlockPage.CHALLENGE
+
+    def may_be_dead(self, chain: Chain, document: Document) -> bool:
+        """Returns whether the query has not matched since a heal, on a page with markup that no proof has seen."""
+        return self.baselines[chain].predates_a_repair and not class_names(document) <= self.checked_classes
+
+    def gives_odd(self, chain: Chain, reading: Reading) -> bool:
+        cells, baseline = reading.values.get(chain), self.baselines[chain]
+        if chain in reading.former:
+            return True
+        if chain in reading.labels and has_another_label(baseline, reading.labels[chain]):
+            return True
+        return bool(cells and sign_of_a_hit(self.queries[chain], baseline, cells))
+
+    def lacks_most(self, values: Values) -> bool:
+        """Returns whether the page has less than half of what pages usually have."""
+        usual = [chain for chain in values if values[chain] and self.baselines[chain].rate > _USUAL]
+        return sum(not filled(values[chain]) for chain in usual) * 2 > len(usual)
+
+    # How it changes.
+
+    def expect(self, expectations: Expectations) -> None:
+        self.expectations = expectations
+        self._derive()
+
+    def absorb(self, asked: Mapping[Chain, Asked], document: Document, items: Sequence[Item]) -> Reading:
+        """Takes in a traced run of the callback. `document` must be one that the callback never had."""
+        for chain, record in asked.items():
+            if chain in self.queries or len(self.queries) < MOST_QUERIES:
+                note_query(self.queries, chain, record)
+        self._derive()
+        reading = self.read(document)
+        for chain, cells in reading.values.items():
+            if chain in asked:
+                note_result(self.queries[chain], asked[chain], cells, items)
+        self._derive()
+        return reading
+
+    def forget(self, chains: Collection[Chain]) -> None:
+        for chain in chains:
+            del self.queries[chain]
+            self.baselines.pop(chain, None)
+        self._derive()
+
+    def accept_former_values(self, chains: Collection[Chain]) -> None:
+        for chain in chains:
+            self.baselines[chain].takes_former_values = True
+        self._derive()
+
+    def note_a_cursor(self, address: Address) -> None:
+        if len(self.cursors) < _MOST_CURSORS:
+            self.cursors.add(address.digest)
+
+    def follow_the_source(self) -> list[RepairRecord]:
+        """Forgets the queries that the code no longer has, and returns the repairs that this retires."""
+        self.queries = still_in_the_source(self.queries)
+        retired = [record for record in self.records if record.status in LIVE]
+        retired = [record for record in retired if record.repair.chain not in self.queries]
+        for record in retired:
+            record.move_to("retired")
+        self._derive()
+        return retired
+
+    def learn_from(self, other: Profile) -> list[Chain]:
+        """Takes what another worker knows of queries that have never matched here, and returns those queries."""
+        lacking = [chain for chain in other.queries if other.baselines[chain].hits and not self.baselines[chain].hits]
+        for chain in lacking:
+            self.queries[chain], self.baselines[chain] = other.queries[chain], other.baselines[chain]
+        if any(chain in other.repairs for chain in lacking):  # so ours are of broken pages
+            self.known.forget_the_crawled()
+        for page in other.known.crawled if lacking or len(self.known) < ENOUGH_KNOWN else ():
+            self.known.offer(page)
+        self.queries = other.queries | self.queries
+        self.markup.names |= other.markup.names
+        self.cursors |= other.cursors
+        self._derive()
+        return lacking
+
+    def note_a_heal(self, pages: Sequence[tuple[Document, Document]]) -> None:
+        """Notes the queries that have yet to match in the new template. `pages` are known ones, then and now."""
+        readers = [Reader(new, self.repairs) for _, new in pages]
+        rows = [
+            row for q in self.checked if q.is_rows for r in readers for _, found in r.found(q.chain) for row in found
+        ]
+        self.checked_classes = proved_names(pages, rows)
+        matched = {chain for reader in readers for chain in pattern_of(reader.read(self.checked).values)}
+        for query in self.checked:
+            self.baselines[query.chain].predates_a_repair = query.chain not in matched
+
+    def put_record(self, record: RepairRecord) -> None:
+        """Adds the record, or takes note that it has changed."""
+        if record not in self.records:
+            self.records.append(record)
+        self._derive()
+
+    def move_record(self, record: RepairRecord, status: Status) -> None:
+        record.move_to(status)
+        self._derive()
+
+    def set_repairs_aside(self) -> None:
+        """Leaves the repairs out of this crawl. They stay in the store as they are."""
+        self.records = []
+        self._derive()
+
+    def retire(self, record: RepairRecord) -> None:
+        """Notes that the source now does the repair's work. Misses of the old query are then no news."""
+        chain = record.repair.chain
+        self.queries = {own: query for own, query in self.queries.items() if own[: len(chain)] != chain}
+        self.known.forget(chain)
+        self.move_record(record, "retired")

@@ -1,0 +1,112 @@
+"""Sums up a crawl, and compares it with earlier complete ones."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+_SAMPLE = 512  # identities
+_ITEMS_TO_INFER_FROM = 20
+_LIKELY_IDENTITY = re.compile(r"(?:^|_)(?:id|sku|ref|code|url|link|upc|ean|isbn|slug)$", re.IGNORECASE)
+_OF_THE_MOMENT = re.compile(r"time|date|_at$|scraped|crawled|uuid", re.IGNORECASE)
+_FEWEST_ITEMS = 20
+_SHRUNK = 0.7
+_SAME_POPULATION = 0.7
+_STEADY = 1.3
+
+
+@dataclass(frozen=True)
+class Summary:
+    items: int = 0
+    distinct: int = 0
+    identity: str = ""  # the field that tells items apart
+    sample: list[int] = field(default_factory=list)  # the lowest hashes of its values
+    fills: dict[str, float] = field(default_factory=dict)
+    errors: dict[str, float] = field(default_factory=dict)  # shares of the pages, by kind, callback and site
+    delivered: int = 0  # items that got through the pipelines
+
+
+def infer_identity(items: Sequence[Mapping[str, Any]]) -> str:
+    """A field that every item has, each with a value of its own."""
+    names = [name for name in items[0] if not _OF_THE_MOMENT.search(name)] if items else []
+    plain = [
+        name for name in names if all(isinstance(item.get(name), str | int) and item[name] != "" for item in items)
+    ]
+    distinct = [name for name in plain if len({item[name] for item in items}) == len(items)]
+    return min(distinct, key=lambda name: not _LIKELY_IDENTITY.search(name), default="")
+
+
+class ItemCounter:
+    def __init__(self, identity: str) -> None:
+        self.identity = identity
+        self.items = 0
+        self._first: list[dict[str, Any]] | None = None if identity else []
+        self._hashes: set[int] = set()
+        self._ceiling = 2**32
+        self._without_identity = 0
+
+    def count(self, item: Mapping[str, Any]) -> None:
+        self.items += 1
+        if self._first is None:
+            self._sample(item)
+        else:
+            self._first.append(dict(item))
+            if len(self._first) == _ITEMS_TO_INFER_FROM:
+                self._infer()
+
+    def _infer(self) -> None:
+        first, self._first = self._first or [], None
+        self.identity = self.identity or infer_identity(first)
+        for item in first:
+            self._sample(item)
+
+    def _sample(self, item: Mapping[str, Any]) -> None:
+        value = item.get(self.identity)
+        if value is None:
+            self._without_identity += 1
+        # CRC alone spreads consecutive numbers badly.
+        elif (hashed := zlib.crc32(str(value).encode(errors="replace")) * 2654435761 % 2**32) < self._ceiling:
+            self._hashes.add(hashed)
+            if len(self._hashes) > 2 * _SAMPLE:
+                *lowest, self._ceiling = sorted(self._hashes)[: _SAMPLE + 1]
+                self._hashes = set(lowest)
+
+    def summary(self, fills: dict[str, float], errors: dict[str, float], dropped: int, delivered: int) -> Summary:
+        """`dropped` lacked a required field. Other pipelines drop what they have seen before, which is no loss."""
+        self._infer()
+        distinct = min(self.items - dropped, round(len(self._hashes) * 2**32 / self._ceiling) + self._without_identity)
+        return Summary(self.items, distinct, self.identity, sorted(self._hashes)[:_SAMPLE], fills, errors, delivered)
+
+
+def share_seen_before(now: Summary, earlier: Summary) -> float | None:
+    if not now.sample or not earlier.sample or now.identity != earlier.identity:
+        return None
+    ceiling = earlier.sample[-1] if len(earlier.sample) == _SAMPLE else 2**32
+    comparable = {hashed for hashed in now.sample if hashed <= ceiling}
+    return len(comparable.intersection(earlier.sample)) / len(comparable) if comparable else None
+
+
+def shortfall(now: Summary, earlier: Sequence[Summary], explained: Collection[str]) -> tuple[str, str] | None:
+    """What is short, and by how much. `earlier` is newest first; `explained` fields were asked of known pages."""
+    earlier = [summary for summary in earlier if summary.items]
+    if not earlier:
+        return None
+    fewest, most = min(s.distinct for s in earlier), max(s.distinct for s in earlier)
+    usual = f"earlier complete runs had {fewest}" + f" to {most}" * (most > fewest)
+    if not now.items:
+        return "the items", f"there are none, where {usual}"
+    if fewest >= _FEWEST_ITEMS and now.distinct < fewest * _SHRUNK:
+        # A crawl of news, or of one day, meets other items each time, and their number says little.
+        kept = share_seen_before(now, earlier[0])
+        if kept is not None and kept >= _SAME_POPULATION:
+            return "the items", f"there are {now.distinct} distinct ones, {kept:.0%} of them as before, where {usual}"
+        if kept is None and len(earlier) > 1 and most <= fewest * _STEADY:
+            return "the items", f"there are {now.distinct}, where {usual}"
+    for name in earlier[0].fills.keys() - set(explained) if now.items >= _FEWEST_ITEMS else ():
+        lowest = min(summary.fills.get(name, 0) for summary in earlier)
+        if name in now.fills and lowest >= 0.5 and now.fills[name] < lowest / 2:
+            return name, f"{now.fills[name]:.0%} of the items have it, where earlier runs had {lowest:.0%} or more"
+    return None

@@ -1,0 +1,75 @@
+"""A spider's known pages, run again as they are now."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from scrapy import Request, Spider
+
+from ..crawl.profiles import Profiles
+from ..crawl.requests import request_for
+from ..crawl.waiting import gather
+from ..detect.profile import Profile
+from ..evidence.known_pages import KnownPage
+from .runner import PageRun, Runner
+
+Progress = Callable[[int, int], None]  # done, of how many
+
+
+@dataclass(frozen=True, eq=False)
+class Revisit:
+    profile: Profile
+    known: KnownPage
+    run: PageRun
+
+
+def callbacks_of(spider_class: type[Spider]) -> list[str]:
+    """The methods of the user's own that take a response."""
+    return [
+        name
+        for name, method in inspect.getmembers(spider_class, inspect.isfunction)
+        if not method.__module__.startswith("scrapy.")
+        and list(inspect.signature(method).parameters)[1:2] == ["response"]
+    ]
+
+
+async def open_profiles(runner: Runner) -> Profiles:
+    """Returns the stored profiles, with those that only fixtures speak of."""
+    stored = runner.profiles
+    spider, urls = runner.spider, set()
+    for file in stored.fixtures_folder.glob("*/*/inputs/HttpResponse-info.json"):
+        with suppress(OSError, ValueError, LookupError):
+            urls.add(json.loads(file.read_bytes())["url"])
+    for profile in stored.all():
+        for known in list(profile.known)[:1]:
+            with suppress(LookupError):
+                await stored.scope_for(request_for(spider, profile.callback, known.address, known.context))
+    for name in callbacks_of(type(spider)):
+        for url in urls:
+            await stored.scope_for(Request(url, getattr(spider, name)))
+    return stored
+
+
+async def revisit(
+    runner: Runner, profiles: list[Profile], progress: Progress, with_repairs: bool = True
+) -> list[Revisit]:
+    pages = [(w, known) for w in profiles for known in w.known if known.address.method in runner.options.repeat_methods]
+    finished: list[Revisit] = []
+
+    async def one(profile: Profile, known: KnownPage) -> Revisit:
+        run = PageRun(profile if with_repairs else None)
+        try:
+            request = request_for(runner.spider, profile.callback, known.address, known.context)
+        except LookupError as error:
+            run.error = str(error)
+        else:
+            await runner.run(request, run)
+        finished.append(result := Revisit(profile, known, run))
+        progress(len(finished), len(pages))
+        return result
+
+    return await gather(one(profile, known) for profile, known in pages)

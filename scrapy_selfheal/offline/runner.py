@@ -1,0 +1,211 @@
+"""This module runs single pages through the user's downloader middlewares and callbacks, following no links."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Self, TypeVar
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.http import Response
+from scrapy.settings import BaseSettings, default_settings
+from twisted.python.failure import Failure
+
+from ..crawl.middlewares import Arrival, PageWatcher, add_middlewares
+from ..crawl.profiles import Profiles
+from ..crawl.requests import RESPONSES, callback_of, page_of, plain
+from ..crawl.scrapy_compat import add_component
+from ..crawl.settings import Options
+from ..crawl.storage import Storage
+from ..crawl.waiting import Event
+from ..detect.profile import Profile
+from ..queries import tracing
+from ..queries.page import Document, Node, Page
+from ..queries.query import Chain
+from ..queries.restoring import restored
+from ..queries.visit import Visit
+
+T = TypeVar("T")
+
+_TICKET = "selfheal_ticket"
+_MONITORS = ("SPIDER_OPEN", "SPIDER_CLOSE", "ENGINE_STOP", "PERIODIC")
+# Nothing here may touch a real crawl's queue, cache, feeds, histories or monitors.
+_APART: dict[str, Any] = {
+    "SELFHEAL_MODE": "off",
+    "JOBDIR": None,
+    "FEED_URI": None,
+    "STATS_CLASS": default_settings.STATS_CLASS,
+    "STATSMAILER_RCPTS": [],
+    "HTTPCACHE_ENABLED": False,
+    "DELTAFETCH_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+    "TELNETCONSOLE_ENABLED": False,
+    "SCHEDULER": default_settings.SCHEDULER,
+    "DUPEFILTER_CLASS": default_settings.DUPEFILTER_CLASS,
+    **{f"CLOSESPIDER_{limit}": 0 for limit in ("TIMEOUT", "TIMEOUT_NO_ITEM", "PAGECOUNT", "ITEMCOUNT", "ERRORCOUNT")},
+    **{f"SPIDERMON_{kind}_{monitors}": {} for kind in _MONITORS for monitors in ("MONITORS", "EXPRESSION_MONITORS")},
+}
+
+
+@dataclass(eq=False)
+class PageRun:
+    """A page run is one page's way through its callback, and what came of it."""
+
+    profile: Profile | None = None  # whose repairs are in force
+    page: Page | None = None  # served in place of a download
+    given: Mapping[Chain, list[Node]] = field(default_factory=dict)
+    delivers: Callable[[Any], bool] = lambda _: False  # which items go on to the pipelines
+    items: list[dict[str, Any]] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    status: int = 0
+    error: str = ""
+    visit: Visit | None = None
+    done: Event = field(default_factory=Event)
+
+    @property
+    def links(self) -> dict[str, int]:
+        return dict(Counter(map(callback_of, self.requests)))
+
+
+class Runner(PageWatcher):
+    """This extension runs the pages that it is given, and notes what the callbacks make of them."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__()
+        self.crawler = crawler
+        self.options: Options
+        self.own_start: Callable[[], AsyncIterator[Any]]
+        self.profiles: Profiles
+        self._page_runs: dict[int, PageRun] = {}
+        self._tickets = count()
+        crawler.signals.connect(self._failed_in_the_callback, signals.spider_error)
+        tracing.install()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def do(self, work: Callable[[Runner], Awaitable[T]], options: Options, own_start: Any) -> T:
+        self.options, self.own_start = options, own_start
+        self.profiles = Profiles(self.crawler, options, Storage(options, self.fault))
+        try:
+            await self.profiles.open()
+            return await work(self)
+        finally:
+            await self.profiles.storage.close()
+
+    @property
+    def spider(self) -> Spider:
+        assert self.crawler.spider
+        return self.crawler.spider
+
+    async def run(self, request: Request, run: PageRun) -> PageRun:
+        self._page_runs[ticket := next(self._tickets)] = run
+        meta = request.meta | {_TICKET: ticket} | ({"dont_obey_robotstxt": True} if run.page else {})
+        self.crawler.engine.crawl(request.replace(meta=meta, errback=self._failed, dont_filter=True))
+        await run.done.wait()
+        del self._page_runs[ticket]
+        return run
+
+    def run_of(self, request: Request | None) -> PageRun | None:
+        return self._page_runs.get(request.meta.get(_TICKET, -1)) if request else None
+
+    def _failed(self, failure: Failure) -> None:
+        self._end(getattr(failure, "request", None), failure)
+
+    def _failed_in_the_callback(self, failure: Failure, response: Response) -> None:
+        self._end(response.request, failure)
+
+    def _end(self, request: Request | None, failure: Failure) -> None:
+        if run := self.run_of(request):
+            run.error = repr(failure.value)
+            run.done.set()
+
+    async def screen(self, arrival: Arrival) -> Response:
+        request, response = arrival.request, arrival.response
+        if not (run := self.run_of(request)):
+            return response
+        run.status, run.page = response.status, page_of(response, Options.max_page_bytes)
+        if not run.page:
+            if 200 <= run.status < 300 and arrival.sent is request and arrival.is_final:  # or the errback is next
+                self.runs[request] = run
+            return response
+        repairs, module = run.profile.repairs if run.profile else {}, self.crawler.spidercls.__module__
+        run.visit = Visit(Document(run.page), repairs, recording=True, given=run.given, spider_module=module)
+        self.runs[request] = run
+        tracing.make_current(run.visit)
+        text = restored(run.visit.document, run.profile.queries, repairs) if run.profile else run.page.text
+        return response if text == run.page.text else response.replace(body=text, encoding="utf-8")
+
+    def follows(self, run: PageRun, request: Request) -> bool:
+        run.requests.append(request)
+        return False
+
+    def delivers(self, run: PageRun, item: Any) -> bool:
+        run.items.append(plain(item))
+        return run.delivers(item)
+
+    def note_the_end(self, run: PageRun, request: Request) -> None:
+        run.done.set()
+
+    def fault(self) -> None:
+        logging.getLogger("scrapy_selfheal").critical("scrapy-selfheal failed inside.", exc_info=True)
+
+
+class StoredPageMiddleware:
+    """This downloader middleware serves a stored page in place of a download."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> Response | None:
+        runner = self._crawler.get_extension(Runner)
+        page = run.page if runner and (run := runner.run_of(request)) else None
+        return RESPONSES[page.format](page.url, body=page.text, encoding="utf-8", request=request) if page else None
+
+
+def run_offline(
+    process: CrawlerProcessBase,
+    spider_class: type[Spider],
+    arguments: Mapping[str, str],
+    options: Options,
+    work: Callable[[Runner], Awaitable[T]],
+    feeds: Mapping[str, Any] | None = None,
+) -> T:
+    """Runs the work inside a crawl of the spider. Only with `feeds` are the project's pipelines on."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    class Offline(spider_class):  # type: ignore[misc,valid-type]
+        @classmethod
+        def update_settings(cls, settings: BaseSettings) -> None:
+            super().update_settings(settings)
+            for name, value in {**_APART, "FEEDS": feeds or {}, **({} if feeds else {"ITEM_PIPELINES": {}})}.items():
+                settings.attributes.pop(name, None)  # or a dict would be merged with the project's
+                settings.set(name, value, "cmdline")
+            add_component(settings, "EXTENSIONS", Runner, 490)
+            add_component(settings, "DOWNLOADER_MIDDLEWARES", StoredPageMiddleware, 544)
+            add_middlewares(settings)
+
+        async def start(self) -> AsyncIterator[Any]:
+            try:
+                results.append(await self.crawler.get_extension(Runner).do(work, options, super().start))
+            except Exception as error:
+                errors.append(error)
+            return
+            yield
+
+    Offline.__module__ = spider_class.__module__
+    process.crawl(Offline, **arguments)
+    process.start()
+    if not results:
+        raise errors[0] if errors else InterruptedError("the spider stopped before the work was done; see its log")
+    return results[0]

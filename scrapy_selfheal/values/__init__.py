@@ -1,0 +1,1 @@
+"""This package reads and compares scraped values: texts, amounts, dates and addresses."""
