@@ -20,6 +20,7 @@ from .visit import Place, Visit, make_step
 
 T = TypeVar("T")
 
+_ATTRIB = vars(Selector)["attrib"]  # parsel's own
 _ATTRIBUTE = re.compile(r"@[^\W\d][\w-]*")
 
 
@@ -53,7 +54,7 @@ def visiting(visit: Visit) -> Iterator[Visit]:
 @cache
 def install() -> None:
     parsel.selector.create_root_node = _sharing_trees(parsel.selector.create_root_node)
-    Selector.attrib = _traced_attrib(vars(Selector)["attrib"])  # type: ignore[method-assign,assignment]
+    Selector.attrib = _traced_attrib(_ATTRIB)  # type: ignore[method-assign,assignment]
     for language in ("css", "xpath", "jmespath"):
         setattr(Selector, language, _traced_query(language, getattr(Selector, language)))
 
@@ -185,8 +186,8 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
         return plain(self)[position] if isinstance(position, slice) else list.__getitem__(self, position)
 
     def attrib(self: Any) -> Any:
-        attributes = plain(self).attrib
-        return _with_repairs(dict(attributes), self.trace[0], self.trace[1], False) if self.trace else attributes
+        attributes = dict(_ATTRIB.__get__(list.__getitem__(self, 0))) if list.__len__(self) else {}
+        return _with_repairs(attributes, self.trace[0], self.trace[1], False) if self.trace else attributes
 
     def is_true(self: Any) -> bool:
         if self.trace:

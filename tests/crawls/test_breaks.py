@@ -132,7 +132,7 @@ def test_a_spidermon_schema_catches_what_nothing_else_shows(project, site):
     site.show(
         lambda p: classic(p).replace(f"<h1>{p.name}</h1>", f"<h1>Our plant of today</h1><h2>{p.name}</h2>"), after=30
     )
-    run = project.crawl("plain", SPIDERMON_VALIDATION_SCHEMAS=[SCHEMA])
+    run = project.crawl("plain", SPIDERMON_ENABLED=True, SPIDERMON_VALIDATION_SCHEMAS=[SCHEMA])
     assert run.items == site.items
     assert run.outcome == "healed"
 
@@ -140,7 +140,10 @@ def test_a_spidermon_schema_catches_what_nothing_else_shows(project, site):
 def test_a_coverage_rule_catches_a_field_that_was_never_filled(project, site):
     site.show(layouts.renamed)
     assert project.crawl("plain").outcome == "quiet"
-    assert project.crawl("plain", SPIDERMON_FIELD_COVERAGE_RULES={"dict/price": 0.9}).outcome == "escalated"
+    assert (
+        project.crawl("plain", SPIDERMON_ENABLED=True, SPIDERMON_FIELD_COVERAGE_RULES={"dict/price": 0.9}).outcome
+        == "escalated"
+    )
 
 
 def test_an_ignored_field_is_not_watched(project, site):

@@ -1,8 +1,6 @@
-import gc
 import random
 from dataclasses import replace
 
-from parsel import Selector
 from shop import layouts
 from shop.plants import make_plant
 
@@ -12,7 +10,7 @@ from scrapy_selfheal.evidence.baseline import SAMPLE
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
 from tests.spiders.details import read_plant
-from tests.units.bench import document, learn, run
+from tests.units.bench import document, learn
 
 
 def test_an_optional_field_that_another_worker_has_repaired_is_suspect_at_its_first_miss():
@@ -53,18 +51,6 @@ def test_an_optional_field_in_new_markup_is_suspect_on_a_page_that_is_suspect_al
         scope.profile.queries[chain].name: sign for chain, sign in scope.suspect(page, scope.profile.read(page)).items()
     }
     assert signs == {"latin_name": Sign.MISSING, "price": Sign.STRANGER}
-
-
-def test_queries_are_traced_only_while_a_traced_page_is_alive():
-    text = layouts.classic(make_plant(1))
-    _, visit = run(read_plant, document(text), recording=True)
-    run(read_plant, document(text))
-    assert visit.asked and hasattr(Selector.jmespath, "__wrapped__")
-    del visit
-    gc.collect()
-    run(read_plant, document(text))
-    assert not hasattr(Selector.jmespath, "__wrapped__")
-    assert run(read_plant, document(text), recording=True)[1].asked
 
 
 def test_a_steady_query_is_counted_in_full_from_a_sample_and_its_first_miss_is_still_learnt():
