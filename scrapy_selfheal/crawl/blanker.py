@@ -46,7 +46,9 @@ class Blanker:
             page.uses_repairs = page.teaches = False
         elif reading.repaired or (scope.states and scope.given_up) or came_by_a_repair:
             fields = self._profiles.item_fields
-            page.blanks = blanking.of_wrong_values(scope, page.document, reading, fields) + (inherited or [])
+            page.blanks = blanking.of_wrong_values(scope, page.document, reading, fields)
+            # Of what the page that linked here blanked, this page's own queries are judged afresh.
+            page.blanks += [b for b in inherited or () if b.query is not scope.profile.queries.get(b.query.chain)]
             if reading.repaired or came_by_a_repair:
                 found = blanking.of_broken_queries(scope, page.document, reading, fields, came_by_a_repair)
                 if isinstance(found, Query):
@@ -85,6 +87,7 @@ class Blanker:
                 evidence = (
                     f"it finds nothing on pages with new markup and may be broken, so {', '.join(names)} is blank"
                 )
+                blank.dead_in.profile.doubt(blank.query.chain)
                 self._escalate(page, blank.dead_in, blank.query, evidence)
             for name in names:
                 try:

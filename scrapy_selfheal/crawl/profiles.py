@@ -138,6 +138,7 @@ class Profiles:
             self._crawler.stats.inc_value("selfheal/pages_unwatched")
             return None
         scope = self.scopes[key] = ScopeState(self._not_met.pop(key) if key in self._not_met else Profile(*key))
+        scope.profile.all_of_the_spider = self.all
         ready = self._ready[scope] = Event()
         try:
             if self.is_shared and not scope.profile.queries:

@@ -132,9 +132,8 @@ def of_broken_queries(
 
 
 def _has_unproved_markup(profile: Profile, document: Document) -> bool:
-    """Returns whether the page has class names that no earlier crawl saw, and its callback has had no heal."""
-    known = profile.markup.of_earlier_crawls
-    return bool(known) and is_element(document.root) and not profile.repairs and not class_names(document) <= known
+    """Returns whether the page has class names that only repairs have led to, and its callback has had no heal."""
+    return is_element(document.root) and not profile.repairs and not class_names(document) <= profile.markup.trusted
 
 
 def links_found_unaided(profile: Profile, reading: Reading) -> list[str]:

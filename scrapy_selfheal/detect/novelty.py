@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from lxml import etree
 
@@ -21,8 +22,13 @@ class FamiliarMarkup:
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = set(names)
-        self.of_earlier_crawls = frozenset(self.names)
+        self._of_earlier_crawls = frozenset(self.names)
         self._attributes: set[str] = set()  # whole class attributes, to skip splitting them
+
+    @cached_property
+    def trusted(self) -> frozenset[str]:
+        """These are the names of earlier crawls, or in a first crawl those that it had when this was first asked."""
+        return self._of_earlier_crawls or frozenset(self.names)
 
     def learn(self, document: Document) -> None:
         if len(self.names) < _MOST_NAMES and len(self._attributes) < _MOST_NAMES * 2:

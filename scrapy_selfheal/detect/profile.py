@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from ..evidence.baseline import MOST_LABELS, Baseline
 from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
-from ..evidence.known_pages import Address, KnownPages, pattern_of
+from ..evidence.known_pages import Address, KnownPage, KnownPages, pattern_of
 from ..evidence.templates import proved_names
 from ..queries.page import Document
 from ..queries.places import class_names
@@ -49,6 +50,8 @@ class Profile:
 
     def __post_init__(self) -> None:
         self.expectations: Expectations = {}
+        self.all_of_the_spider: Callable[[], list[Profile]] = lambda: [self]
+        self._phrases = WeakKeyDictionary[KnownPage, frozenset[str]]()
         self._derive()
 
     def _derive(self) -> None:
@@ -73,7 +76,6 @@ class Profile:
             if record.status == "active" and record.gate == GATE:
                 repairs[record.repair.chain] = (record.repair, *repairs.get(record.repair.chain, ()))
         self.repairs = repairs
-        self._usual_phrases: frozenset[str] | None = None
 
     def _picks_by_position(self, query: Query) -> bool:
         baseline = self.baselines[query.chain]
@@ -132,12 +134,17 @@ class Profile:
         return reading
 
     def block_page_of(self, document: Document) -> BlockPage | None:
-        """Returns the block page that it reads like, unless healthy pages have the same words, as a footer may."""
-        if (block_page := block_page_of(document)) is BlockPage.CHALLENGE and len(self.known):
-            if self._usual_phrases is None:
-                self._usual_phrases = frozenset().union(*(challenge_phrases(Document(p.page)) for p in self.known))
-            return None if challenge_phrases(document) <= self._usual_phrases else block_page
+        """Returns the block page that it reads like, unless the site's healthy pages have the same words."""
+        if (block_page := block_page_of(document)) is BlockPage.CHALLENGE:
+            known = [page for other in self.all_of_the_spider() if other.site == self.site for page in other.known]
+            if known and challenge_phrases(document) <= frozenset().union(*map(self._phrases_of, known)):
+                return None
         return block_page
+
+    def _phrases_of(self, known: KnownPage) -> frozenset[str]:
+        if known not in self._phrases:
+            self._phrases[known] = challenge_phrases(Document(known.page))
+        return self._phrases[known]
 
     def reads_like_a_challenge(self, document: Document) -> bool:
         return self.block_page_of(document) is BlockPage.CHALLENGE
@@ -188,6 +195,10 @@ class Profile:
         for chain in chains:
             self.baselines[chain].takes_former_values = True
         self._derive()
+
+    def doubt(self, chain: Chain) -> None:
+        """Notes that a query may be broken, so that its misses pass for no values until it has matched again."""
+        self.baselines[chain].was_given_up = True
 
     def note_a_cursor(self, address: Address) -> None:
         if len(self.cursors) < _MOST_CURSORS:

@@ -270,7 +270,7 @@ class ScopeState:
         if wrong_places is not None:
             self.wrong_places[chain] = wrong_places
         self.states[chain] = QueryState.PROVED_WRONG if chain in self.wrong_places else QueryState.GIVEN_UP
-        self.profile.baselines[chain].was_given_up = True
+        self.profile.doubt(chain)
 
     def give_up_fields(self, names: Collection[str]) -> None:
         self.given_up_fields.update(names)

@@ -144,6 +144,7 @@ class Task:
     find_earlier: Callable[[], list[PageOrRow]] = field(default=list, repr=False)
     fallbacks: Sequence[Step] = ()  # other selectors that the source has for the field, which may never have run
     feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
+    has_a_repair: bool = False  # that is in force, and that a new one would answer ahead of
 
     @cached_property
     def earlier(self) -> list[PageOrRow]:

@@ -127,6 +127,8 @@ def _prove(
     unjudged = []
     is_thin = task.is_short or (len(task.broken) < weights.FEW_PAGES and bool(task.held))
     margin = weights.WORTH_A_LOOK_ON_THIN_EVIDENCE if is_thin else weights.WORTH_A_LOOK
+    if task.is_short and task.single and all(e.times_shown(e.known[0]) > 1 for e in task.broken[: weights.SAMPLE]):
+        margin = weights.WORTH_A_LOOK_FOR_A_TWIN
     cheapest, judged = math.inf, 0
     for proposal in proposals:
         same = by_source.get(proposal.source, ())

@@ -10,7 +10,7 @@ from ..evidence.index import leaves_of
 from ..evidence.task import Example, PageOrRow
 from ..queries.former import DEEPEST_CUT
 from ..queries.nodes import values_of
-from ..queries.page import Element, is_element
+from ..queries.page import Element, is_element, text_of
 from ..queries.places import letters, marks_of, nearest_marks
 from ..queries.query import Step, rows_of
 from ..values.amounts import amount_of
@@ -60,8 +60,11 @@ def reads_two_sorts(c: Candidate) -> bool:
     def differ(places: list[Element]) -> bool:
         return any(one - other and other - one for one, other in combinations({*map(nearest_marks, places)}, 2))
 
-    old = [place for e in c.agreeing if e.before for place in e.before.places[:1]]
-    return c.task.single and differ([place for e in c.agreeing for place in c.places(e)]) and not differ(old)
+    old = [place for e in c.broken if e.before for place in e.before.places[:1]]
+    new = [place for example in c.broken for place in c.places(example)]
+    if c.task.is_short and not c.recipe.first:  # twins that it reads together pass for one value until they part
+        new += [e for example in c.agreeing for e in example.select(c.recipe) if is_element(e) and text_of(e)]
+    return c.task.single and differ(new) and not differ(old)
 
 
 @DOUBTS.add(3, "it reads a copy that healthy pages had too, and that may stay when the value goes", "values")
@@ -102,7 +105,15 @@ def has_a_twin(c: Candidate) -> bool:
     first = c.agreeing[0]
     may_part = not c.task.is_redesigned or kind_of(first.known[0]) == "number" or not is_element(first.scope)
     have_parted = c.task.single and may_part and all(map(had_a_twin, c.sample)) and any(map(has_lost_it, c.sample))
-    return c.task.is_short and (have_parted or most(is_tied, c.sample)) and not is_named(c)
+    return c.task.is_short and (have_parted or most(is_tied, c.sample)) and not is_named(c, by_itself=True)
+
+
+@DOUBTS.add(3, "the field has been a former price, and no known page shows that this reads one", "values")
+def may_miss_the_former_price(c: Candidate) -> bool:
+    def was_former(examples: list[Example]) -> bool:
+        return any(example.before and example.before.role.is_former for example in examples)
+
+    return c.task.single and was_former(c.differing) and not was_former(c.agreeing)
 
 
 @DOUBTS.add(3, "a lower number has come beside it, so it may be a former price", "values")

@@ -43,18 +43,21 @@ def known_values(candidate: Candidate) -> Evidence:
     return Evidence(bits(values), sentence)
 
 
-def is_named(candidate: Candidate) -> bool:
-    """Returns whether the page calls the place by the field's name or its old label. A selector's words are free."""
-    hints = candidate.task.hints
+def is_named(candidate: Candidate, by_itself: bool = False) -> bool:
+    """Returns whether the page calls the place by the field's name or its old label. A selector's words are free.
+
+    `by_itself` leaves out the names of what holds the place, which its twin would share.
+    """
+    hints, depth = candidate.task.hints, 0 if by_itself else 1 if candidate.task.is_short else 4
     if candidate.recipe.language == "jmespath":
-        return bool(words_in(*candidate.recipe.selector.split(".")[-2:]) & hints)
+        return bool(words_in(*candidate.recipe.selector.split(".")[-1 if by_itself else -2 :]) & hints)
 
     def is_called_so(example: Example) -> bool:
         for place in candidate.places(example)[:1]:
             if example.before and "" != example.before.role.label == role_of(place, example.scope).label:
                 return True
             label = label_of(place, example.scope)
-            line = (place, *islice(ancestors_within(place, example.scope), 1 if candidate.task.is_short else 4))
+            line = (place, *islice(ancestors_within(place, example.scope), depth))
             return bool(words_in(*(n for e in line for n in names_of(e)), label.text if label else "") & hints)
         return False
 

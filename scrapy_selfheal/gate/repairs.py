@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from . import weights
 from .candidate import Candidate
 from .proofs import is_named
 from .sections import is_a_listing
+
+_NAME = re.compile(r"[\w-]+")
 
 
 def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
@@ -86,14 +89,19 @@ def _caption(candidate: Candidate) -> str | None:
 
 
 def _marks(candidate: Candidate) -> tuple[str, ...]:
-    """Returns the marks that its places share, without those that held pages show to vary with the content."""
+    """Returns the marks that its places share, without those that held pages show to vary with the content.
+
+    A class that the old query asks for stays, since it left out what lacks that class too.
+    """
     task, is_listing = candidate.task, is_a_listing(candidate.task)
     places = [place for example in candidate.agreeing for place in candidate.places(example)]
     if not places or not (task.single or is_listing):
         return ()
     shared = frozenset.intersection(*map(line_marks if is_listing else nearest_marks, places))
     held = {nearest_marks(place) for spot in task.held for place in candidate.places(spot)[:1]}
-    return tuple(sorted(mark for mark in shared if is_listing or sum(mark not in marks for marks in held) < 2))
+    asked_for = {name for step in task.query.chain for name in _NAME.findall(step.expression)}
+    lasting = {mark for mark in shared if mark[1:] in asked_for or sum(mark not in marks for marks in held) < 2}
+    return tuple(sorted(shared if is_listing else lasting))
 
 
 def _has_one_section(candidate: Candidate) -> bool:

@@ -44,7 +44,7 @@ def is_another_section(candidate: Candidate, example: Example) -> bool:
         return candidate.query.is_rows and then != now and now[1] > 1
     if not is_under_another_heading(first := places[0], example):
         return False
-    if not example.is_redesigned:
+    if not example.is_redesigned or candidate.task.has_a_repair:  # whose proof has seen the new listing's heading
         return True
     heading, own = heading_of(first), set(places)  # a redesign may give the listing itself a heading
     before_it = example.index.texts_around(heading, 2)[:2]

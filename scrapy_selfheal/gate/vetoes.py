@@ -46,6 +46,15 @@ def drops_blanks(c: Candidate) -> bool:
     return may_count and (Read.INDEXED in c.query.reads or c.recipe.read != "text-nodes")
 
 
+@REFUSALS.add(4, "it also gives blank strings, which the old query did not", "values")
+def adds_blanks(c: Candidate) -> bool:
+    def has_one(example: Example) -> bool:
+        return "" in values_of(c.recipe.extract(example.select(c.recipe), example.document), False)
+
+    may_count = c.query.use != "joined" and not c.query.first_only and not any(e.blanks for e in c.task.examples)
+    return may_count and c.recipe.read == "text-nodes" and any(map(has_one, c.broken[: weights.SAMPLE]))
+
+
 @REFUSALS.add(4, "it misses a known value that is still on its page", "values")
 def misses_a_value(c: Candidate) -> bool:
     def is_still_there(example: Example) -> bool:
@@ -245,7 +254,7 @@ def reads_another_field(c: Candidate) -> bool:
 @REFUSALS.add(1, "it changes what the old query still gives")
 def changes_what_works(c: Candidate) -> bool:
     working = (e for e in c.task.examples if e.known and e.known == e.current)
-    spots = (spot for spot in (*working, *c.task.healthy) if c.task.acts_on(spot))
+    spots = (spot for spot in (*working, *c.task.healthy) if c.task.acts_on(spot) or c.task.has_a_repair)
     return any(c.found(spot) not in ([], spot.current) for spot in spots)
 
 

@@ -25,6 +25,7 @@ PROOFS_OF_A_SOURCE = 6
 MOST_SOURCES = 5
 WORTH_A_LOOK = 1.5  # how much costlier than the best proof a proposal may be
 WORTH_A_LOOK_ON_THIN_EVIDENCE = 4.0
+WORTH_A_LOOK_FOR_A_TWIN = 8.0  # it may be the field, however ugly its name, and must at least become a rival
 AS_GOOD = 0.6
 CLEAR_LEAD = 1.25  # the support that a value needs, as a multiple of any other's
 WORTH_TO_LAST = 5.0  # the cost of doing without names that the site's next build may change

@@ -36,7 +36,8 @@ def has_other_words(candidate: Candidate) -> bool:
     if task.is_redesigned and not task.is_short and not task.feeds_a_flag:  # no other field has so long a value
         return False
     new = [_new_words(candidate, example) for example in candidate.sample]
-    may_be_states = task.intact and not task.is_redesigned and new and all(new)  # each page in a state of its own
+    # Each page may be in a state of its own, or say the same thing in another language.
+    may_be_states = (task.intact or len(new) < weights.FEW_PAGES) and not task.is_redesigned and new and all(new)
     return bool(may_be_states or _recurring(new))
 
 

@@ -73,6 +73,7 @@ class PageReader:
             partial(self.earlier, query),
             fallbacks_of(query),
             self._feeds_a_flag(query),
+            query.chain in self.repairs,
         )
 
     def _rows(self, query: Query, pair: Pair) -> dict[int, Compared]:

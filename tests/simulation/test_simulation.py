@@ -12,6 +12,10 @@ from .rules import without_rule
 from .running import run_case
 from .shrinking import shrink
 
+RARE = (
+    *(120, 571, 710, 1127, 1297, 1357, 1360, 1506, 1641, 1813, 1962, 2053),
+    *(2467, 2598, 2941, 2966, 3086, 3421, 3787, 3832, 4267, 4277, 4849),
+)
 PAGE = ("/list/1", "")
 ANVIL = {"title": "Anvil", "amount": 30, "is_open": True}
 LOOM = {"title": "Loom", "amount": None, "is_open": False}
@@ -30,12 +34,12 @@ async def test_the_promises_are_kept_and_breaks_are_healed(first):
 
 @deferred_f_from_coro_f
 async def test_rare_cases_that_a_long_run_found():
-    runs = [await run_case(case_of(seed)) for seed in (120, 571, 710, 1357, 1506, 1641, 1813, 1962, 2053, 3086)]
+    runs = [await run_case(case_of(seed)) for seed in RARE]
     assert [line_of(run) for run in runs if run.breaches] == []
     assert sum(run.tally["broken values mended"] for run in runs) > 0
 
 
-@pytest.mark.parametrize(("rule", "seed"), [(2, 32), (3, 4), (4, 44), (5, 53), (6, 49), (7, 7)])
+@pytest.mark.parametrize(("rule", "seed"), [(1, 3787), (2, 32), (3, 4), (4, 44), (5, 53), (6, 49), (7, 7)])
 @deferred_f_from_coro_f
 async def test_a_rule_of_proof_that_is_switched_off_is_missed(rule, seed):
     assert not (await run_case(case_of(seed))).breaches

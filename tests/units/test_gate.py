@@ -108,6 +108,16 @@ CASES = {
         old=lambda n: b(f" <br>{fare(n)}", "fare"),
         extract=lambda page: {"fare": page.css(".fare::text").getall()[1][1:]},
     ),
+    "adds_blanks": Case(
+        lambda n: b(f"<i>{BOATS[n]} deck</i> <i>{fare(n)}</i>", "cost", "p"),
+        css(".cost", read="text-nodes"),
+        lambda n: b(f"{BOATS[n]} deck", "fare") + was(n),
+        lambda page: {"fares": len(page.css(".fare::text").getall())},
+    ),
+    "may_miss_the_former_price": Case(
+        lambda n: renamed(n) if n != 3 else "",
+        old=lambda n: b(fare(n), "fare", "s" if n == 3 else "b"),
+    ),
     "misses_a_value": Case(renamed, css("h1")),
     "merges_rows": of_rows(listing("run"), "ul"),
     "misses_a_row": of_rows(listing("run"), ".run + .run"),
