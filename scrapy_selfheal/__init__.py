@@ -1,4 +1,7 @@
-"""This package heals Scrapy spiders. Names load on first use, so that importing the package costs nothing."""
+"""This package heals Scrapy spiders.
+
+Names load on first use, so that importing the package costs nothing.
+"""
 
 from __future__ import annotations
 

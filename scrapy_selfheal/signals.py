@@ -1,4 +1,4 @@
-"""Scrapy signals. Each is sent once for an incident, with `report` and `spider`."""
+"""These Scrapy signals are each sent once for an incident, with `report` and `spider`."""
 
 healed = object()
 escalated = object()

@@ -1,4 +1,4 @@
-"""approve, reject and rollback. Each takes the id of a repair, or of an incident for all its repairs."""
+"""This module has `approve`, `reject` and `rollback`, which take the id of a repair or of an incident."""
 
 from __future__ import annotations
 

@@ -1,3 +1,5 @@
+"""This module has `patch`, which turns the repairs in force into edits of the source."""
+
 from __future__ import annotations
 
 import os

@@ -1,4 +1,4 @@
-"""Reads and writes rows of right values: CSV as spreadsheets save it, JSON and JSON Lines."""
+"""This module reads and writes rows of right values: CSV as spreadsheets save it, JSON and JSON Lines."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""The Scrapy and Spidermon components."""
+"""This package has the Scrapy and Spidermon components that watch, pause and heal a crawl."""

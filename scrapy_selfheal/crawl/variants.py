@@ -33,6 +33,8 @@ class Choices(NamedTuple):
 
 
 class Variants:
+    """The variants of a crawl are the sets of headers and cookies that its spider has asked with."""
+
     def __init__(self, arguments: Mapping[str, Any], default_headers: Mapping[str, Any]) -> None:
         plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
         lasting = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")

@@ -1,1 +1,1 @@
-"""Which pages are suspect, and why."""
+"""This package tells which pages are suspect, and why."""

@@ -1,4 +1,4 @@
-"""Decides which fields of a page's items are left blank, and whether the page's repairs may answer at all.
+"""This module decides which fields of a page's items are left blank, and whether the page's repairs may answer at all.
 
 Fields are blanked in the item, after the callback. A blank query result could make the callback raise, or fall back on
 a default, and either would be worse than no add-on.

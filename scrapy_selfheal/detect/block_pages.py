@@ -1,4 +1,4 @@
-"""Recognises what a site serves in place of the real page. Ask only about a page that lacks its values."""
+"""This module recognises what a site serves in place of the real page. Ask only about one that lacks its values."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from .diagnosis import Diagnosis
 
 
 class BlockPage(Enum):
+    """A block page stands in for the real one: a challenge, a not-found page, or a wall of some kind."""
+
     CHALLENGE = Diagnosis.BLOCKED, "a challenge page"
     NOT_FOUND = Diagnosis.GONE, "a not-found page with status 200"
     CONSENT = Diagnosis.WITHHELD, "a consent wall"

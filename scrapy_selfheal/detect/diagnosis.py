@@ -1,4 +1,4 @@
-"""Compares what a query gave on a known page with what it gives there now."""
+"""This module compares what a query gave on a known page with what it gives there now."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _LONG_TEXT = 40
 
 
 class Diagnosis(StrEnum):
+    """A diagnosis is the cause that an incident names."""
+
     LAYOUT = "layout"
     ABSENT = "absent"
     WITHHELD = "withheld"
@@ -28,6 +30,8 @@ class Diagnosis(StrEnum):
 
 
 class Change(StrEnum):
+    """A change is how a query's result on a known page differs from what it was."""
+
     SAME = "same"
     DRIFTED = "drifted"  # another value of the same sort
     ODD = "odd"  # something that this query doesn't usually give
@@ -59,7 +63,7 @@ def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]
 
 
 def is_cut_short(known: list[str], now: list[str]) -> bool:
-    """Whether a list or a long text is now only its own beginning, or a small part of itself."""
+    """Returns whether a list or a long text is now only its own beginning, or a small part of itself."""
     if len(known) > 1:
         return len(now) <= len(known) * _CUT and set(now) <= set(known)
     ours, theirs = fold(known[0]), fold(now[0])

@@ -1,4 +1,4 @@
-"""Python code makes no query that can be traced. These are the ones that its keys and its items imply."""
+"""Plain Python makes no query that can be traced, so this module infers those that its keys and items imply."""
 
 from __future__ import annotations
 

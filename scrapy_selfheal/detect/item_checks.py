@@ -1,4 +1,4 @@
-"""Watches a callback's items for fields that stop being filled, and its pages for items that stop coming."""
+"""This module watches a callback's items for fields that stop being filled, and for items that stop coming."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ def is_blank(value: Any) -> bool:
 
 
 class Fill:
+    """A fill counts how often one field of the items has a value."""
+
     def __init__(self, items: float = 0, filled: float = 0) -> None:
         """The counts are those of earlier crawls."""
         self.earlier_rate = filled / items if items else 0
@@ -60,6 +62,8 @@ class Fill:
 
 
 class Fills:
+    """The fills of a callback are one for each field, and one for whether its pages give items at all."""
+
     def __init__(self, counts: Mapping[str, Collection[float]] | None = None) -> None:
         self.fields = {name: Fill(*count) for name, count in (counts or {}).items()}
         self.pages = self.fields.pop(ITEMS, Fill())

@@ -1,4 +1,4 @@
-"""Turns what a traced callback did into what is known about its queries."""
+"""This module turns what a traced callback did into what is known about its queries."""
 
 from __future__ import annotations
 

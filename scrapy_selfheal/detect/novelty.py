@@ -1,4 +1,4 @@
-"""Tells a value that is rightly absent from one that has moved into markup never seen before."""
+"""This module tells a value that is rightly absent from one that has moved into markup never seen before."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _MOST_ELEMENTS = 100
 
 
 class FamiliarMarkup:
-    """The class names on a callback's healthy pages."""
+    """Familiar markup is the class names on a callback's healthy pages."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = set(names)

@@ -22,6 +22,8 @@ LIVE = tuple(MOVES)
 
 @dataclass(eq=False)
 class RepairRecord:
+    """A repair record is a repair as the store keeps it, whether it is in force, waits or has ended."""
+
     id: str
     repair: Repair
     evidence: str
@@ -43,7 +45,7 @@ class RepairRecord:
 
     @property
     def has_failed(self) -> bool:
-        """Whether it was in doubt on as many pages as it served."""
+        """This tells whether it was in doubt on as many pages as it served."""
         return self.on_probation and self.doubted >= max(3, self.served)
 
     def move_to(self, status: Status) -> None:

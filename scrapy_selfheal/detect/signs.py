@@ -1,4 +1,4 @@
-"""Whether one query's result on a page is unusual enough to ask the known pages about."""
+"""This module tells whether one query's result on a page is unusual enough to ask the known pages about."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _RARE_ENOUGH = 1e-6  # the chance of a run of misses that is worth a check
 
 
 class Sign(StrEnum):
+    """A sign is the reason why a query is suspect on a page."""
+
     MISSING = "finds nothing"
     RUN = "has found nothing for an unusually long run"
     STRANGER = "finds nothing, and new markup holds something like its value"
@@ -50,7 +52,10 @@ Signs = dict[Chain, Sign]
 
 @dataclass
 class Run:
-    """Misses since the last hit. They stay out of the rate until they are explained, or a break would excuse itself."""
+    """A run is the misses since the last hit.
+
+    They stay out of the rate until explained, or a break would excuse itself.
+    """
 
     misses: int = 0
     excused: int = 0  # checks that found nothing wrong

@@ -1,4 +1,4 @@
-"""Counts a callback's error responses. They belong to the user's retries and errbacks, so they are only reported."""
+"""This module counts a callback's error responses. They are only reported, since they are for the user's errbacks."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _TOLERATED = {401: 0.05, 403: 0.05, 429: 0.01, 503: 0.05, 404: 0.3, 410: 0.3}  #
 
 
 class Statuses:
+    """The statuses of a callback are how many of its pages ended in each error."""
+
     def __init__(self) -> None:
         self.pages = 0
         self.failed: dict[str, int] = {}  # by URL, until a later try succeeds

@@ -1,1 +1,1 @@
-"""Known values, and where they are on a page."""
+"""This package holds known values, and finds where they are on a page."""

@@ -1,4 +1,4 @@
-"""What one query usually gives on healthy pages."""
+"""This module learns what one query usually gives on healthy pages."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ def size_of(cells: Cells) -> int:
 
 @dataclass
 class Baseline:
+    """A baseline is how often a query matches, how many values it gives, and what they look like."""
+
     pages: float = 0
     hits: float = 0
     fewest: int = 0  # values in a row that has any
@@ -114,7 +116,7 @@ class Baseline:
             self.labels.append(label)
 
     def resembles(self, value: str) -> bool:
-        """Whether a value could be one of this query's, loosely."""
+        """Returns whether a value could be one of this query's, loosely."""
         if self.is_rigid:
             return shape_of(value) in self.shapes
         is_of_its_kind = kind_of(value) in self.kinds or len(self.kinds) > 1

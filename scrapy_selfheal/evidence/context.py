@@ -1,4 +1,4 @@
-"""What the markup around an element says about it."""
+"""This module reads what the markup around an element says about it."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ def names_of(element: Element) -> list[str]:
 
 
 class Label(NamedTuple):
+    """A label is the text that introduces a value, such as a term before its definition."""
+
     text: str
     element: Element | None  # None where it is loose text
     labelled: Element  # the element that comes right after it
@@ -68,7 +70,7 @@ def _label(text: str, element: Element | None, labelled: Element) -> Label | Non
 
 @dataclass(frozen=True)
 class OldElement:
-    """How the value's element looked in the old markup."""
+    """The old element is how the value's element looked before the markup changed."""
 
     element: Element | None = None
     neighbours: tuple[str, str] = ("", "")

@@ -1,4 +1,4 @@
-"""What the user says of a field, as against what healthy pages show."""
+"""This module holds what the user says of a field, as against what healthy pages show."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from ..values.text import is_url, load_json
 
 @dataclass(frozen=True)
 class Expectation:
+    """An expectation is the user's rule for one field."""
+
     schema: Mapping[str, Any] = field(default_factory=dict)  # JSON Schema
     coverage: float = 0  # the least share of items that have the field
     ignored: bool = False

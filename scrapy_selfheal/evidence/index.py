@@ -1,4 +1,4 @@
-"""Finds text on a page, whatever its case, spacing and punctuation, and however it is split over elements."""
+"""This module finds text on a page, whatever its case, spacing and punctuation, even if split over elements."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _DEEPEST_JSON = 40
 
 @dataclass(frozen=True)
 class Leaf:
-    """A value in JSON."""
+    """A leaf is a value in JSON, with the path that leads to it."""
 
     source: str
     path: Path
@@ -61,7 +61,10 @@ class _Haystack:
 
 
 class Index:
-    """Of a document, or of one row in it. Needles are folded, and lengths are those of folded text."""
+    """An index holds the texts of a document, or of one row.
+
+    Needles are folded, and so are the texts that lengths count.
+    """
 
     def __init__(self, document: Document, scope: Node) -> None:
         self._document = document

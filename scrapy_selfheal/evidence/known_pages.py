@@ -1,4 +1,4 @@
-"""Known pages: requests whose right values were seen once."""
+"""Known pages are requests whose right values were seen once. This module chooses which to keep."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _STALE_AFTER = 7 * 24 * 3600
 
 @dataclass(unsafe_hash=True, slots=True)  # never changed; a frozen one takes much longer to make
 class Address:
-    """A request, without its credentials."""
+    """An address is a request without its credentials."""
 
     url: str
     method: str = "GET"
@@ -40,6 +40,8 @@ class Address:
 
 @dataclass(frozen=True, eq=False)
 class KnownPage:
+    """A known page is a page as it was while healthy, with what each query gave there and its items."""
+
     address: Address
     values: Values  # a query that is missing here is unknown, not empty
     seen: float
@@ -74,7 +76,7 @@ def pattern_of(values: Values) -> frozenset[Chain]:
 
 
 class KnownPages:
-    """A small set that covers each pattern of filled and empty queries."""
+    """The known pages of a callback are a small set that covers each pattern of filled and empty queries."""
 
     def __init__(self, pages: Collection[KnownPage] = ()) -> None:
         self._pages = {page.address: page for page in pages if not page.pinned}
@@ -162,7 +164,7 @@ class KnownPages:
         self._pages[page.address] = page
 
     def _room(self, values: Values, now: float) -> KnownPage | bool:
-        """Whether there is room for such a page, or the page that would make it."""
+        """Returns whether there is room for such a page, or the page that would make it."""
         pattern = pattern_of(values)
         counts = Counter(page.pattern for page in self._pages.values())
         if len(self._pages) < MOST_KNOWN and counts[pattern] < _OF_ONE_PATTERN:

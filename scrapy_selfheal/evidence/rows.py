@@ -1,4 +1,4 @@
-"""Matches the rows of a known page to those of the page as it is now, by their values and not their order."""
+"""This module matches the rows of a known page to those of the page as it is now, by value and not by order."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -28,7 +29,7 @@ _FEW = 6  # matches, which are enough to show that a recipe gives several values
 
 @dataclass(frozen=True, eq=False)
 class PageOrRow:
-    """A spot is a page, or one row of it."""
+    """This is a page, or one row of it, with what a query gives there. The code calls it a spot for short."""
 
     document: Document
     scope: Node
@@ -89,7 +90,7 @@ class PageOrRow:
 
 @dataclass(frozen=True, eq=False)
 class Example(PageOrRow):
-    """An example is a spot whose right values are known."""
+    """An example is a page or row whose right values are known."""
 
     known: list[str]
     rows: list[list[str]] = field(default_factory=list)  # for a query of rows, the values in each
@@ -115,7 +116,7 @@ class Example(PageOrRow):
 
     @cached_property
     def has_slipped(self) -> bool:
-        """Whether the query now reads another sort of place than it did."""
+        """This tells whether the query now reads another sort of place than it did."""
         if not (self.places and self.before and self.before.places):
             return False
         then, now = self.before.role, self.role
@@ -133,6 +134,8 @@ class Example(PageOrRow):
 
 @dataclass(frozen=True)
 class Task:
+    """A task holds the examples of one query, the held and recent pages, and what is known of its use."""
+
     query: Query
     baseline: Baseline
     examples: list[Example]
@@ -157,6 +160,11 @@ class Task:
         return words_in(*self.query.fields, *(step.expression for step in self.query.chain)) | self.past.words
 
     @cached_property
+    def asked_for(self) -> frozenset[str]:
+        """These are the classes that the old query may name, written as marks."""
+        return frozenset(f".{name}" for step in self.query.chain for name in re.findall(r"[\w-]+", step.expression))
+
+    @cached_property
     def single(self) -> bool:
         one_each = all(len(example.known) <= 1 for example in self.examples) and self.baseline.most <= 1
         return self.query.first_only or (one_each and self.query.use != "list" and not self.query.is_rows)
@@ -177,14 +185,14 @@ class Task:
 
     @cached_property
     def is_short(self) -> bool:
-        """Whether its values are of the sort that another field may have too, such as amounts, dates and names."""
+        """This tells whether its values are of a sort that another field may have too, such as amounts or names."""
         values = [value for example in self.broken for value in example.known]
         is_a_value = not self.query.is_rows and not self.links and self.baseline.kind != "url"
         return is_a_value and all(len(fold(v)) < LONG and sum(map(str.isalpha, v.split())) <= _SHORT for v in values)
 
     @property
     def is_a_price(self) -> bool:
-        """Whether it is a present price, not a former one."""
+        """This tells whether it is a present price, not a former one."""
         return self.single and self.baseline.is_money and not self.past.role.is_former
 
     @property
@@ -193,7 +201,7 @@ class Task:
 
     @property
     def is_followed(self) -> bool:
-        """Whether it gives addresses that the spider requests."""
+        """This tells whether it gives addresses that the spider requests."""
         return self.links or (self.baseline.kind == "url" and not self.query.fields and not self.feeds_a_flag)
 
     def acts_on(self, spot: PageOrRow) -> bool:
@@ -228,11 +236,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Proposal:
+    """A proposal is a recipe that someone offers to the gate."""
+
     recipe: Recipe
     cost: float = 0  # lower for what a careful person would rather write
     source: str = ""  # the part of the page that it reads; proposals of one source are no check on one another
 
     @property
     def fragile(self) -> bool:
-        """Whether it leans on names that the site's next build may change."""
+        """This tells whether it leans on names that the site's next build may change."""
         return has_a_generated_name(self.recipe.selector)

@@ -1,4 +1,4 @@
-"""Tells a change of a page's template from a change of its content, by comparing one request then and now."""
+"""This module tells a change of a page's template from a change of its content, given one request then and now."""
 
 from __future__ import annotations
 

@@ -24,6 +24,8 @@ def most(test: Callable[[T], object], things: Iterable[T]) -> bool:
 
 
 class Candidate:
+    """A candidate remembers what one recipe finds on each page, since many checks ask for the same."""
+
     def __init__(self, task: Task, recipe: Recipe) -> None:
         self.task = task
         self.recipe = recipe

@@ -15,6 +15,8 @@ Of = Literal["values", "rows", "both"]
 
 
 class Veto(NamedTuple):
+    """A veto that is final refuses a recipe, and any other leaves it a suggestion."""
+
     rule: int
     applies: Check
     reason: str
@@ -23,7 +25,7 @@ class Veto(NamedTuple):
 
 
 class Vetoes(list[Veto]):
-    """A list of vetoes, in the order in which they were added."""
+    """This list holds vetoes in the order in which they were added."""
 
     def __init__(self, are_final: bool) -> None:
         self._are_final = are_final

@@ -1,4 +1,4 @@
-"""Picks among the proposals that the evidence allows, or abstains."""
+"""This module picks among the proposals that the evidence allows, or abstains."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ RIVALLED = "another recipe fits the known values as well, and gives another valu
 
 @dataclass
 class Decision:
+    """A decision is the repair that the gate approved for a task, or why it approved none."""
+
     repair: Repair | None = None
     evidence: str = ""
     unproved: list[Verdict] = field(default_factory=list)

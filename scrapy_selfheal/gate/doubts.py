@@ -58,7 +58,8 @@ def reads_another_section(c: Candidate) -> bool:
 )
 def reads_two_sorts(c: Candidate) -> bool:
     def differ(places: list[Element]) -> bool:
-        return any(one - other and other - one for one, other in combinations({*map(nearest_marks, places)}, 2))
+        pairs = combinations({*map(nearest_marks, places)}, 2)
+        return any((one - other and other - one) or (one ^ other) & c.task.asked_for for one, other in pairs)
 
     old = [place for e in c.broken if e.before for place in e.before.places[:1]]
     new = [place for example in c.broken for place in c.places(example)]

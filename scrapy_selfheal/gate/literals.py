@@ -1,4 +1,4 @@
-"""Reads what is written in a recipe itself, as against what it finds."""
+"""This module reads what is written in a recipe itself, as against what it finds."""
 
 from __future__ import annotations
 

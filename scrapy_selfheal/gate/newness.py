@@ -1,4 +1,4 @@
-"""Tells whether a recipe answers a change of the template, or only a change of the content."""
+"""This module tells whether a recipe answers a change of the template, or only a change of the content."""
 
 from __future__ import annotations
 

@@ -22,6 +22,8 @@ _ROWS_WEIGHED = 20
 
 
 class Evidence(NamedTuple):
+    """Evidence has a strength, and a sentence that says what it is."""
+
     bits: float
     sentence: str
 

@@ -1,8 +1,7 @@
-"""Makes a repair of a recipe, by recording what held wherever the recipe was proved."""
+"""This module makes a repair of a recipe, by recording what held wherever the recipe was proved."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,8 +15,6 @@ from . import weights
 from .candidate import Candidate
 from .proofs import is_named
 from .sections import is_a_listing
-
-_NAME = re.compile(r"[\w-]+")
 
 
 def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
@@ -99,8 +96,7 @@ def _marks(candidate: Candidate) -> tuple[str, ...]:
         return ()
     shared = frozenset.intersection(*map(line_marks if is_listing else nearest_marks, places))
     held = {nearest_marks(place) for spot in task.held for place in candidate.places(spot)[:1]}
-    asked_for = {name for step in task.query.chain for name in _NAME.findall(step.expression)}
-    lasting = {mark for mark in shared if mark[1:] in asked_for or sum(mark not in marks for marks in held) < 2}
+    lasting = {mark for mark in shared if mark in task.asked_for or sum(mark not in marks for marks in held) < 2}
     return tuple(sorted(shared if is_listing else lasting))
 
 

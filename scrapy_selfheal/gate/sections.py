@@ -1,4 +1,4 @@
-"""Tells a listing from other runs of like rows on its page, such as "Recently sold"."""
+"""This module tells a listing from other runs of like rows on its page, such as "Recently sold"."""
 
 from __future__ import annotations
 

@@ -13,6 +13,8 @@ from .vetoes import VETOES, first_veto
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """A verdict holds a proposal, and the reason why it is not proved if there is one."""
+
     proposal: Proposal
     candidate: Candidate
     reason: str = ""  # why it is not proved

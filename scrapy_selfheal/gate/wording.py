@@ -1,4 +1,4 @@
-"""Compares the words beside a recipe's place with those that stood beside the field before."""
+"""This module compares the words beside a recipe's place with those that stood beside the field before."""
 
 from __future__ import annotations
 

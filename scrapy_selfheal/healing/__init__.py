@@ -1,1 +1,1 @@
-"""One incident, from its evidence to its outcome."""
+"""This package takes one incident from its evidence to its outcome, and knows nothing of Scrapy."""

@@ -1,4 +1,4 @@
-"""The bridge: all that a model, an outside agent or a user's proposer can do with an incident."""
+"""The bridge is all that a model, an outside agent or a user's proposer can do with an incident."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _tool(method: Callable[Concatenate[Bridge, P], str]) -> Callable[Concatenate
 
 
 class Bridge:
-    """A view of one snapshot. Nothing here can change the evidence, or approve a repair."""
+    """A bridge is a view of one snapshot. Nothing here can change the evidence, or approve a repair."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Bridge:
 
     @property
     def is_over(self) -> bool:
-        """Whether the present proposer's turn has ended."""
+        """This tells whether the present proposer's turn has ended."""
         return not self._attempts_left or all(f.query.chain in self.suggestions for f in self.fields.values())
 
     def hand_to(self, proposer: str, attempts: int) -> None:

@@ -1,4 +1,4 @@
-"""What a proposer is told."""
+"""This module writes what a proposer is told about an incident."""
 
 from __future__ import annotations
 

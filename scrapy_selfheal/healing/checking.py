@@ -1,4 +1,4 @@
-"""Four verdicts on the items that a spider now makes of its known pages."""
+"""This module gives four verdicts on the items that a spider now makes of its known pages."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _ROWS_COMPARED = 15
 
 @dataclass(frozen=True)
 class Comparison:
+    """A comparison holds a known page, and what the spider now makes of it."""
+
     known: KnownPage
     items: list[dict[str, Any]]
     document: Document | None  # as it is now
@@ -34,6 +36,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A verdict says whether the spider passed one of the four checks, and why not."""
+
     name: str
     passed: bool
     details: list[str]

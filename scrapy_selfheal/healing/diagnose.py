@@ -29,6 +29,8 @@ _LONGEST_CURRENCY = 20
 
 
 class Examination:
+    """An examination compares each query's known values with the pages as they are now."""
+
     def __init__(self, pages: PageReader) -> None:
         self._pages = pages
         self._snapshot = pages.snapshot

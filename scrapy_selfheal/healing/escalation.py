@@ -1,4 +1,4 @@
-"""Writes escalations for a person to read."""
+"""This module writes escalations for a person to read."""
 
 from __future__ import annotations
 

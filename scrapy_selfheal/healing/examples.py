@@ -1,4 +1,4 @@
-"""Lines up a query's known values with the pages as they are now."""
+"""This module lines up a query's known values with the pages as they are now."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _HEALTHY_PAGES = 6
 
 @dataclass(frozen=True)
 class Compared:
+    """This is an example, with how the query's result there has changed."""
+
     example: Example
     change: Change
     pair: Pair
@@ -35,7 +37,7 @@ class Compared:
 
 
 class PageReader:
-    """A bench holds a snapshot's pages, read under a set of repairs."""
+    """A page reader holds a snapshot's pages, read under a set of repairs."""
 
     def __init__(self, snapshot: Snapshot, repairs: Repairs) -> None:
         self.snapshot = snapshot

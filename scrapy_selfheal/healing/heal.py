@@ -1,4 +1,4 @@
-"""From a snapshot to a finding for each query that is broken or suspect, in rounds of proposals."""
+"""This module turns a snapshot into a finding for each query that is broken or suspect, in rounds of proposals."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _PASSES = 2  # of a round: if the fixture tests refuse a recipe, the next best g
 
 
 class Healing:
-    """A repair that one round approves stands in the next. `checkpoint` is called often, and may raise to stop."""
+    """A healing keeps what one round approves for the next. It calls `checkpoint` often, which may raise to stop it."""
 
     def __init__(self, snapshot: Snapshot, checkpoint: Callable[[], None] = lambda: None) -> None:
         self.snapshot = snapshot

@@ -1,4 +1,4 @@
-"""What happened during an incident, in order."""
+"""This module records what happened during an incident, in order."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ _MOST_ENTRIES = 200
 
 @dataclass(frozen=True)
 class Entry:
+    """An entry is one thing that someone did during an incident."""
+
     time: float
     who: str
     text: str
@@ -18,6 +20,8 @@ class Entry:
 
 @dataclass
 class Journal:
+    """A journal holds an incident's entries, and what the model used and said."""
+
     entries: list[Entry] = field(default_factory=list)
     turns: int = 0  # of the model
     tokens: int = 0

@@ -1,4 +1,4 @@
-"""Where a known value is now, for a break that no recipe can mend."""
+"""This module tells where a known value is now, for a break that no recipe can mend."""
 
 from __future__ import annotations
 

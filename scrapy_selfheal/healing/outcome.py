@@ -1,4 +1,4 @@
-"""What an incident found."""
+"""This module holds what an incident found."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from .views import shorten
 
 @dataclass(frozen=True)
 class Attempt:
+    """An attempt is a recipe that the gate did not approve, with the reason."""
+
     proposer: str
     recipe: str
     reason: str
@@ -22,6 +24,8 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Sample:
+    """A sample shows one page's known values, beside what the query and its repair give there."""
+
     url: str
     known: list[str]
     found: list[str]  # by the old query
@@ -54,7 +58,7 @@ class Suggestion:
 
 @dataclass
 class Finding:
-    """Of one query."""
+    """A finding is what an incident found out about one query."""
 
     query: Query
     diagnosis: Diagnosis

@@ -1,4 +1,4 @@
-"""Judges again the repairs that an earlier, laxer gate approved."""
+"""This module judges again the repairs that an earlier, laxer gate approved."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The record of an incident, which the log, the store, signals and notifications all share."""
+"""A report is the record of an incident, which the log, the store, signals and notifications all share."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ def where(query: Query, queries: Mapping[Chain, Query]) -> str:
 
 @dataclass(frozen=True)
 class FieldReport:
+    """A field report says what happened to one field that was healed or escalated."""
+
     name: str
     diagnosis: str
     evidence: str
@@ -88,6 +90,8 @@ class FieldReport:
 
 @dataclass(frozen=True)
 class Report:
+    """A report says what one incident healed, and what it left to a person."""
+
     spider: str
     callback: str
     site: str

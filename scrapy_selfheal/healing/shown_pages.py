@@ -1,4 +1,4 @@
-"""The pages of an incident that a proposer may see, by name."""
+"""This module names the pages of an incident that a proposer may see."""
 
 from __future__ import annotations
 

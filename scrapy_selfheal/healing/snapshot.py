@@ -1,4 +1,4 @@
-"""The evidence of one incident. Nothing changes it while the heal runs."""
+"""This module holds the evidence of one incident."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..queries.repair import Repairs
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """A known page, and the same page as it is now."""
+    """A pair is a known page, and the same page as it is now."""
 
     known: KnownPage
     document: Document
@@ -28,6 +28,8 @@ FixtureTests = Callable[[Sequence[Pair], Repairs, Repairs], dict[str, str]]
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A snapshot is all that a heal works from. Nothing changes it while the heal runs."""
+
     queries: Sequence[Query]
     baselines: Mapping[Chain, Baseline]
     repairs: Repairs

@@ -1,4 +1,4 @@
-"""Times a recipe in a process of its own, since nothing can interrupt an XPath or a pattern in this one."""
+"""This module times a recipe in a process of its own, since nothing can interrupt an XPath or a pattern in this one."""
 
 from __future__ import annotations
 

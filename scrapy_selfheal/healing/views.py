@@ -1,4 +1,4 @@
-"""Markup and JSON, cut down to what someone writing a selector needs."""
+"""This module cuts markup and JSON down to what someone writing a selector needs."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Work that needs the user's spider and downloader, outside a crawl: check, heal and replay."""
+"""This package runs the user's spider outside a crawl, for `check`, `heal` and `replay`."""

@@ -1,4 +1,4 @@
-"""From a person's rows to what each query must have given, by running the callback with made-up results."""
+"""This module infers from a person's rows what each query must have given, by trying results on the callback."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _MOST_ROUNDS = 30  # each brings to light the queries behind an empty one, or be
 
 
 class Inference:
+    """An inference remembers which query feeds each field, from one supplied page to the next."""
+
     def __init__(self, runner: Runner, profile: Profile) -> None:
         self._runner = runner
         self._watch = profile

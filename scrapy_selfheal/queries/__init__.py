@@ -1,1 +1,1 @@
-"""What a spider asks of a page: tracing its queries, and answering broken ones from recipes."""
+"""This package traces what a spider asks of a page, and answers its broken queries from recipes."""

@@ -1,4 +1,4 @@
-"""The pieces of JSON that Python code may load from a response, each with its place in the text."""
+"""This module finds the pieces of JSON that Python code may load from a response, each with its place in the text."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _MOST_FAILED_ASSIGNMENTS = 20  # each failure costs a scan of the script
 
 
 class Blob(NamedTuple):
+    """A blob is a piece of JSON, with where it starts and ends in the page's text."""
+
     data: Any
     start: int
     end: int

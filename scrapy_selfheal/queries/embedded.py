@@ -1,4 +1,4 @@
-"""The data that a page carries in its scripts."""
+"""This module reads the data that a page carries in its scripts."""
 
 from __future__ import annotations
 

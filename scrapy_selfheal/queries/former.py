@@ -1,4 +1,4 @@
-"""Tells a former value, such as the price before a sale, from the present one."""
+"""This module tells a former value, such as the price before a sale, from the present one."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ DEEPEST_CUT = 0.4  # a much smaller amount beside a price is a fee or a saving
 
 
 def is_struck(element: Element) -> bool:
-    """Whether the element is shown as a former value."""
+    """Returns whether the element is shown as a former value."""
     return not not_struck([element])
 
 

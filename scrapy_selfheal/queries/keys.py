@@ -21,6 +21,8 @@ _LOADERS = frozenset({"json", "loads", "parse_js_object", "raw_decode"})
 
 @dataclass(frozen=True)
 class KeysRead:
+    """These are the keys that a callback's source reads, and whether it loads JSON at all."""
+
     origin: Origin = field(default_factory=lambda: Origin("", 0))  # of the callback
     keys: dict[str, Origin] = field(default_factory=dict)
     loads_json: bool = False

@@ -1,4 +1,4 @@
-"""Tells how much a class, an id or a key says, and how long it is likely to last."""
+"""This module tells how much a class, an id or a key says, and how long it is likely to last."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs one step on raw nodes, as parsel would but without its wrappers."""
+"""This module runs one step on raw nodes, as parsel would but without its wrappers."""
 
 from __future__ import annotations
 

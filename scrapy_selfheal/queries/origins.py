@@ -1,4 +1,4 @@
-"""Where in the user's code a query is made."""
+"""This module finds where in the user's code a query is made."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _LONGEST_CSS = 300
 
 @dataclass(frozen=True)
 class Caller:
+    """A caller is the code that makes a query, and what it wants of the result."""
+
     origin: Origin
     field: str | None  # of a page object
     wants_links: bool
@@ -71,7 +73,7 @@ def _loads_the_first(loader: Any, name: str | None) -> bool:
 
 
 def is_written(expression: str, module: str) -> bool | None:
-    """Whether a module's source has the expression; None if the module isn't loaded, or has no source."""
+    """Returns whether a module's source has the expression; None if the module isn't loaded, or has no source."""
     literals = _literals_in(sys.modules[module]) if module in sys.modules else None
     if literals is None:
         return None

@@ -1,4 +1,4 @@
-"""A page as text, and as a parsed document."""
+"""This module holds a page as text, and as a parsed document."""
 
 from __future__ import annotations
 
@@ -24,13 +24,15 @@ _BASE = etree.XPath("string(/html/head/base/@href)", smart_strings=False)
 
 @dataclass(unsafe_hash=True, slots=True)  # never changed; a frozen one takes much longer to make
 class Page:
+    """A page is the text of a response, with its address and format."""
+
     url: str
     text: str
     format: Format | None = "html"  # None leaves it to parsel
 
 
 class Document:
-    """A page, parsed on first use. It belongs to one thread."""
+    """A document is a page that is parsed on first use. It belongs to one thread."""
 
     def __init__(self, page: Page) -> None:
         self.page = page

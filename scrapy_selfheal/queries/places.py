@@ -187,7 +187,7 @@ def ancestors_within(element: Element, scope: Node) -> Iterator[Element]:
 
 
 def in_a_card(element: Element, scope: Node) -> bool:
-    """Whether it sits in one of several like blocks, each with its own heading or link and its own such value."""
+    """Returns whether it sits in one of several like blocks, each with a heading or link and such a value."""
     own = text_of(element)
     for block in islice(ancestors_within(element, scope), 5):
         if block.find(".//h1") is not None or not _has_a_subject(block, element):

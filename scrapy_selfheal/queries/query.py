@@ -1,4 +1,4 @@
-"""A query that a spider makes, and what is known about its use."""
+"""This module describes a query that a spider makes, and what is known about its use."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _NEXT_TO_A_LABEL = re.compile(r"-sibling::[\w*]+\[1\]")
 
 
 class Step(NamedTuple):
+    """A step is one call in a query, such as `.css("h1")`."""
+
     language: str  # css, xpath or jmespath; for JSON that Python reads, json (which blob) and key
     expression: str
     per_row: bool = False  # called on one result of the step before, not on all of them
@@ -46,7 +48,7 @@ def spell(chain: Chain) -> str:
 
 
 class Read(StrEnum):
-    """What the spider does with a query's results."""
+    """A read is one thing that the spider does with a query's results."""
 
     FIRST = "first"  # get, re_first
     FIRST_FILLED = "first filled"  # an item loader's TakeFirst
@@ -69,6 +71,8 @@ Use = Literal["first", "list", "joined", "processed"]
 
 @dataclass(frozen=True)
 class Origin:
+    """An origin is the line of source at which a query is made."""
+
     file: str
     line: int
     written_in: str = ""  # the module that holds the expression as a literal, if any does
@@ -76,6 +80,8 @@ class Origin:
 
 @dataclass
 class Query:
+    """A query is a chain of steps, with the fields that it feeds and how the spider uses its results."""
+
     chain: Chain
     origin: Origin
     reads: set[Read] = field(default_factory=set)

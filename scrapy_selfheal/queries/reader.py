@@ -1,4 +1,4 @@
-"""Runs a callback's queries on a page, without the callback."""
+"""This module runs a callback's queries on a page, without the callback."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ ROW = "row"  # stands for a row, whose own text is of no interest
 
 @dataclass
 class Reading:
+    """A reading is what a callback's queries give on one page."""
+
     values: Values = field(default_factory=dict)
     doubts: dict[Chain, str] = field(default_factory=dict)
     repaired: set[Chain] = field(default_factory=set)
@@ -35,6 +37,8 @@ class Reading:
 
 
 class Reader:
+    """A reader runs queries on one page under a set of repairs, and runs each step only once."""
+
     def __init__(self, document: Document, repairs: Repairs, traced_back: Collection[Chain] = ()) -> None:
         """`traced_back` are the queries that `elements_behind` will be asked about, which then run only once."""
         self.document = document

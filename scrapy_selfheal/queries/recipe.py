@@ -1,4 +1,4 @@
-"""A recipe: where a value is now, as data."""
+"""A recipe says where a value is now. It is data, never code."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _READER = re.compile(r"::(?:text|attr)|/(?:text\(\)|@[\w:-]+)\s*$")
 
 
 class InvalidRecipe(ValueError):
-    pass
+    """A recipe is malformed or not allowed, and the message says why."""
 
 
 def _check_selector(language: str, selector: str) -> None:
@@ -55,6 +55,8 @@ def _makes_a_value(node: Any) -> bool:
 
 @dataclass(frozen=True)
 class Recipe:
+    """A recipe is a selector, what to read from its elements, and the transforms that give the old spelling."""
+
     language: str  # css, xpath or jmespath
     selector: str
     read: str = "text"  # text, own-text, text-nodes, node or @attribute

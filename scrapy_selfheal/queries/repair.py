@@ -1,4 +1,4 @@
-"""A repair: a proved recipe that answers one query."""
+"""A repair is a proved recipe that answers one query."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _AT_EACH_END = 3  # of a list, the places that stand for all
 
 
 class Answer(NamedTuple):
+    """An answer is what a repair gives in one place, or why it gives nothing."""
+
     nodes: list[Node]
     doubt: str = ""  # why the repair withheld what it found
     places: Sequence[Node] = ()  # that the nodes were read from

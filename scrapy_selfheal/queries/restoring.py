@@ -1,4 +1,4 @@
-"""For JSON that Python code reads: puts each repaired value back at its old path."""
+"""This module puts each repaired value back at its old path, for JSON that Python code reads."""
 
 from __future__ import annotations
 

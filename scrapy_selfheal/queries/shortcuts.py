@@ -1,4 +1,4 @@
-"""Faster XPath for a CSS selector, with the same matches as parsel's."""
+"""This module writes faster XPath for a CSS selector, with the same matches as parsel's."""
 
 from __future__ import annotations
 

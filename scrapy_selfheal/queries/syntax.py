@@ -1,4 +1,4 @@
-"""Reads the syntax tree of the user's module: where a name is used, and what builds an item or a request."""
+"""This module reads the user's source: where a name is used, and what builds an item or a request."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""This module wraps parsel, once. Outside a page that is traced or repaired, a wrapper only calls the original."""
+"""This module wraps parsel, once.
+
+Outside a page that is traced or repaired, a wrapper only calls the original.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The closed set of changes that a recipe may make to the text it finds."""
+"""Transforms are the closed set of changes that a recipe may make to the text it finds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One run of the user's code on one page: records its queries, and answers the repaired ones."""
+"""A visit is one run of the user's code on one page."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MOST_QUERIES = 500
 
 @dataclass
 class Asked:
-    """A query as the user's code made it on one page."""
+    """This is a query as the user's code made it on one page."""
 
     caller: Caller
     reads: set[Read] = field(default_factory=set)
@@ -32,11 +32,15 @@ class Asked:
 
 
 class Place(NamedTuple):
+    """A place is a query, with the row or the document that it is asked of."""
+
     chain: Chain
     scope: Node  # the row or the document that the chain's last steps start from
 
 
 class Visit:
+    """A visit records the queries that the user's code makes, and answers the repaired ones."""
+
     def __init__(
         self,
         document: Document,

@@ -1,1 +1,1 @@
-"""Proposes recipes by looking for known values in new markup."""
+"""This package proposes recipes by looking for known values in new markup."""

@@ -1,4 +1,4 @@
-"""Ways to name one element in CSS, each with a cost: low for what is meant to last."""
+"""This module lists the ways to name one element in CSS, each with a cost that is low for what is meant to last."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _TELLING_TAGS = {"h1": 2.0, "title": 3.5, "main": 4.0, "article": 4.0, "time": 4
 
 
 class Name(NamedTuple):
+    """A name is a piece of CSS that matches an element, with its cost."""
+
     css: str
     cost: float
 

@@ -1,4 +1,4 @@
-"""JMESPath expressions that reach a value in JSON."""
+"""This module writes the JMESPath expressions that reach a value in JSON."""
 
 from __future__ import annotations
 

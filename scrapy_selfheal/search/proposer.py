@@ -1,4 +1,4 @@
-"""The search: every recipe that the sightings of known values suggest, the soundest first."""
+"""The search proposes every recipe that the sightings of known values suggest, the soundest first."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Proposes selectors for the rows of a listing."""
+"""This module proposes selectors for the rows of a listing."""
 
 from __future__ import annotations
 

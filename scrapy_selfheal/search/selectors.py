@@ -1,4 +1,4 @@
-"""Selectors that reach an element: by its names, its ancestors', its label or, at worst, its position."""
+"""This module writes selectors that reach an element: by its names, its ancestors', its label or its position."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _POSITION = 3.0
 
 
 class Selector(NamedTuple):
+    """A selector is an expression that reaches a place, with its cost."""
+
     language: str
     text: str
     cost: float

@@ -1,4 +1,4 @@
-"""The places on a page where a known value can be read."""
+"""This module finds the places on a page where a known value can be read."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _READERS = {read: Recipe("xpath", ".", read) for read in ("text", "own-text", "t
 
 @dataclass(frozen=True)
 class Sighting:
+    """A sighting is one place that holds a known value, with how to read it there."""
+
     place: Element | Leaf
     read: str
     transforms: Steps

@@ -1,4 +1,4 @@
-"""Other ways to write a known value, and the transforms that turn each back into it."""
+"""This module lists other ways to write a known value, and the transforms that turn each back into it."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ def bits(values: Iterable[str]) -> float:
 
 
 def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """Whether two results are one value, perhaps in two spellings."""
+    """Returns whether two results are one value, perhaps in two spellings."""
     left, right = fold("".join(ours)), fold("".join(theirs))
     if left != right and len(ours) == len(theirs) == 1 and kind_of(ours[0]) == "url":
         return bool(name := picture_name(ours[0])) and name == picture_name(theirs[0])

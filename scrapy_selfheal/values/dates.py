@@ -1,4 +1,4 @@
-"""Dates in the common spellings. A form is a template such as "{d} {Month} {yyyy}"."""
+"""This module reads and writes dates in the common spellings. A form is a template such as "{d} {Month} {yyyy}"."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Normal forms of scraped text."""
+"""This module gives the normal forms of scraped text."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tells that two URLs are of one picture, from another host or in another size."""
+"""This module tells that two URLs are of one picture, from another host or in another size."""
 
 from __future__ import annotations
 
