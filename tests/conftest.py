@@ -1,7 +1,6 @@
 import os
 import uuid
 
-import psycopg
 import pytest
 from hypothesis import settings
 from shop.server import serve
@@ -54,6 +53,8 @@ def database(request):
     """A value for SELFHEAL_DATABASE_URL."""
     if request.param == "sqlite":
         return ""
+    import psycopg
+
     url, name = request.getfixturevalue("postgresql"), f"test_{uuid.uuid4().hex}"
     with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
         connection.execute(f"create database {name}")

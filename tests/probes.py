@@ -9,6 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from scrapy import signals
+from scrapy.core.scheduler import Scheduler
 from scrapy.exceptions import IgnoreRequest
 from spidermon import Monitor, MonitorSuite
 from spidermon.core.actions import Action
@@ -69,14 +70,14 @@ class OwnSuite(MonitorSuite):
 
 
 class SignsRequests:
-    def process_request(self, request):
+    def process_request(self, request, spider=None):
         request.headers["X-Signed"] = "yes"
 
 
 class DropsTheFirstPlant:
     has_dropped = False
 
-    def process_response(self, request, response):
+    def process_response(self, request, response, spider=None):
         if "/plant/" in request.url and not self.has_dropped:
             self.has_dropped = True
             raise IgnoreRequest
@@ -150,3 +151,7 @@ class MemoryGauge:
         self.items += 1
         if self.items % 1000 == 0:
             EVENTS.append(["memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024])
+
+
+class RedisLikeScheduler(Scheduler):
+    """Its name says that the queue is shared, so a pause parks only a few requests."""

@@ -14,6 +14,9 @@ class PlantsSpider(scrapy.Spider):
     async def start(self) -> AsyncIterator[scrapy.Request]:
         yield scrapy.Request(f"{self.shop}/shelf/1")
 
+    def start_requests(self) -> Iterator[scrapy.Request]:  # for Scrapy before 2.13
+        yield scrapy.Request(f"{self.shop}/shelf/1")
+
     def parse(self, response: Response) -> Iterator[scrapy.Request]:
         yield from response.follow_all(response.css("ol.shelf a::attr(href)").getall(), self.parse_plant)
         yield from response.follow_all(response.css("a.more::attr(href)").getall())

@@ -40,7 +40,7 @@ class Context:
 
     def spider_class(self, name: str) -> type[Spider]:
         """From here on, the spider's own settings count too."""
-        from scrapy.spiderloader import get_spider_loader
+        from ..crawl.scrapy_compat import get_spider_loader
 
         loader = get_spider_loader(self.settings)
         if name not in loader.list():

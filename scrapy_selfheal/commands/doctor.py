@@ -9,12 +9,12 @@ from pathlib import Path
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
-from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.misc import load_object
 
 from ..crawl.addon import Addon
 from ..crawl.notifiers import outcome_suite
 from ..crawl.proposers import Proposers
+from ..crawl.scrapy_compat import get_spider_loader
 from ..crawl.settings import Options, SettingError, fixtures_folder
 from ..store import overview
 from ..store.database import StoreError

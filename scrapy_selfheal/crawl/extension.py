@@ -157,7 +157,7 @@ class RequiredFieldsPipeline:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_item(self, item: Any) -> Any:
+    def process_item(self, item: Any, spider: object = None) -> Any:
         fields = ItemAdapter(item)
         if missing := [name for name in required_of(item, self._required) if is_blank(fields.get(name))]:
             self._stats.inc_value("selfheal/items_dropped")

@@ -1,13 +1,14 @@
 """These middlewares put each page under trace, in a crawl and in the commands that run a spider.
 
 A `PageWatcher` extension decides what happens to the page. A fault in it must never cost the crawl anything.
+Scrapy passes `spider` before 2.14, and later warns of a method that requires it.
 """
 
 from __future__ import annotations
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -22,7 +23,7 @@ from scrapy.settings import BaseSettings
 from ..queries.tracing import follow, make_current
 from ..queries.visit import Visit
 from .requests import BROWSER_PAGE, OUR_DOWNLOAD, callback_of
-from .scrapy_compat import add_component, is_a_dummy, poet_injector
+from .scrapy_compat import add_component, carry_the_context_to_callbacks, get_extension, is_a_dummy, poet_injector
 
 _BEFORE_PAGE_OBJECTS = 545  # scrapy-poet builds them at 543
 _AFTER_ALL_OTHERS = -1000
@@ -93,7 +94,7 @@ class _Middleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if (watcher := crawler.get_extension(PageWatcher)) is None:  # type: ignore[type-abstract]
+        if (watcher := get_extension(crawler, PageWatcher)) is None:  # type: ignore[type-abstract]
             raise NotConfigured("the scrapy-selfheal extension is off")
         return cls(crawler, watcher)
 
@@ -112,7 +113,7 @@ class _Middleware:
 class PageMiddleware(_Middleware):
     """This downloader middleware screens a page after the project's own have had their way with it."""
 
-    async def process_response(self, request: Request, response: Response) -> Response | Request:
+    async def process_response(self, request: Request, response: Response, spider: object = None) -> Response | Request:
         watcher = self._watcher
         if watcher.awaiting_a_provider:
             url = request.meta.get("redirect_urls", (request.url,))[0]
@@ -153,16 +154,22 @@ class PageObjectMiddleware(_Middleware):
         super().__init__(crawler, watcher)
         self._takes_page_objects: dict[str, bool] = {}
 
-    async def process_response(self, request: Request, response: Response) -> Response | Request:
+    def process_response(
+        self, request: Request, response: Response, spider: object = None
+    ) -> Response | Awaitable[Response | Request]:
+        """This is no coroutine, since the context of one doesn't reach the next middleware before Scrapy 2.14."""
         watcher = self._watcher
         if request.callback is NO_CALLBACK or not self._has_page_objects(request):
             return response
-        make_current(None)
-        watcher.own_kwargs[request] = request.cb_kwargs.copy()
+        watcher.own_kwargs[request], owner = request.cb_kwargs.copy(), weakref.ref(request)
+        follow(lambda: watcher.visit_of(owner()))
         if is_a_dummy(response):
-            watcher.awaiting_a_provider[request.url], owner = request, weakref.ref(request)
-            follow(lambda: watcher.visit_of(owner()))
+            watcher.awaiting_a_provider[request.url] = request
             return response
+        return self._screen_early(request, response)
+
+    async def _screen_early(self, request: Request, response: Response) -> Response | Request:
+        make_current(None)
         screened = await self._screen(Arrival(request, response, request, request.cb_kwargs, is_final=False))
         return self._again(request) if screened is None else screened
 
@@ -179,30 +186,63 @@ class PageObjectMiddleware(_Middleware):
 class CallbackMiddleware(_Middleware):
     """This spider middleware keeps a page's visit current while its callback runs, and hands on what comes out."""
 
-    def process_spider_input(self, response: Response) -> None:
+    def __init__(self, crawler: Crawler, watcher: PageWatcher) -> None:
+        super().__init__(crawler, watcher)
+        self._is_entered_later = carry_the_context_to_callbacks(crawler, self._enter)
+
+    def _enter(self, response: Response) -> None:
         make_current(self._watcher.visit_of(response.request))
 
-    async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        watcher, request = self._watcher, response and response.request
-        run = watcher.runs.get(request) if request else None
+    def process_spider_input(self, response: Response, spider: object = None) -> None:
+        if not self._is_entered_later:
+            self._enter(response)
+
+    async def process_spider_output_async(
+        self, response: Response | None, result: AsyncIterator[Any], spider: object = None
+    ) -> AsyncIterator[Any]:
+        request = response and response.request
+        run = self._watcher.runs.get(request) if request else None
         visit = run.visit if run else None
         make_current(visit)
         async for output in result:
-            if run:
-                try:
-                    if isinstance(output, Request):
-                        if not watcher.follows(run, output):
-                            continue
-                    elif (type(output) is dict or is_item(output)) and not watcher.delivers(run, output):
-                        continue
-                except Exception:
-                    watcher.fault()
-            yield output
-            make_current(visit)
+            if not run or self._goes_on(run, output):
+                yield output
+                make_current(visit)
         if run and request:
+            self._end(run, request)
+
+    def process_spider_output(self, response: Response, result: Iterable[Any], spider: object = None) -> Iterator[Any]:
+        """An older Scrapy calls this for a plain callback, so that the project's middlewares needn't be async."""
+        request = response.request
+        run = self._watcher.runs.get(request) if request else None
+        visit = run.visit if run else None
+        try:
+            make_current(visit)
+            for output in result:
+                if not run or self._goes_on(run, output):
+                    make_current(None)  # other pages' callbacks take turns in this very context
+                    yield output
+                    make_current(visit)
+        except Exception:
             make_current(None)
-            watcher.runs.pop(request, None)
-            try:
-                watcher.note_the_end(run, request)
-            except Exception:
-                watcher.fault()
+            raise
+        make_current(None)
+        if run and request:
+            self._end(run, request)
+
+    def _goes_on(self, run: Any, output: Any) -> bool:
+        try:
+            if isinstance(output, Request):
+                return self._watcher.follows(run, output)
+            return not (type(output) is dict or is_item(output)) or self._watcher.delivers(run, output)
+        except Exception:
+            self._watcher.fault()
+            return True
+
+    def _end(self, run: Any, request: Request) -> None:
+        make_current(None)
+        self._watcher.runs.pop(request, None)
+        try:
+            self._watcher.note_the_end(run, request)
+        except Exception:
+            self._watcher.fault()

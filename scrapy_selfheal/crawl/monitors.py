@@ -12,7 +12,7 @@ from spidermon import Monitor, MonitorSuite, monitors
 from spidermon.core.actions import Action
 from spidermon.runners import MonitorRunner
 
-from .scrapy_compat import spidermon_of
+from .scrapy_compat import get_extension, spidermon_of
 from .settings import SettingError, said_plainly
 from .start_check import NO_ADDON, has_the_addon
 
@@ -32,7 +32,7 @@ class ItemWatcher(ABC):
 
 
 def _watcher_of(crawler: Crawler) -> ItemWatcher | None:
-    return crawler.get_extension(ItemWatcher)  # type: ignore[type-abstract]
+    return get_extension(crawler, ItemWatcher)  # type: ignore[type-abstract]
 
 
 class PauseForHealing(Action):  # type: ignore[misc]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from scrapy import Request, Spider, signals
-from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings, default_settings
 from twisted.python.failure import Failure
@@ -18,16 +18,19 @@ from twisted.python.failure import Failure
 from ..crawl.middlewares import Arrival, PageWatcher, add_middlewares
 from ..crawl.profiles import Profiles
 from ..crawl.requests import RESPONSES, callback_of, page_of, plain
-from ..crawl.scrapy_compat import add_component
+from ..crawl.scrapy_compat import HAS_ASYNC_START, add_component, get_extension, keep_from_idling, start_of
 from ..crawl.settings import Options
 from ..crawl.storage import Storage
-from ..crawl.waiting import Event
+from ..crawl.waiting import Event, start
 from ..detect.profile import Profile
 from ..queries import tracing
 from ..queries.page import Document, Node, Page
 from ..queries.query import Chain
 from ..queries.restoring import restored
 from ..queries.visit import Visit
+
+if TYPE_CHECKING:
+    from scrapy.crawler import CrawlerProcessBase
 
 T = TypeVar("T")
 
@@ -166,8 +169,8 @@ class StoredPageMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_request(self, request: Request) -> Response | None:
-        runner = self._crawler.get_extension(Runner)
+    def process_request(self, request: Request, spider: object = None) -> Response | None:
+        runner = get_extension(self._crawler, Runner)
         page = run.page if runner and (run := runner.run_of(request)) else None
         return RESPONSES[page.format](page.url, body=page.text, encoding="utf-8", request=request) if page else None
 
@@ -183,6 +186,16 @@ def run_offline(
     """Runs the work inside a crawl of the spider. Only with `feeds` are the project's pipelines on."""
     results: list[T] = []
     errors: list[BaseException] = []
+    has_begun = Event()
+
+    async def do_the_work(crawler: Crawler, own_spider: object) -> None:
+        has_begun.set()
+        try:
+            runner = get_extension(crawler, Runner)
+            assert runner
+            results.append(await runner.do(work, options, lambda: start_of(own_spider)))
+        except Exception as error:
+            errors.append(error)
 
     class Offline(spider_class):  # type: ignore[misc,valid-type]
         @classmethod
@@ -196,13 +209,24 @@ def run_offline(
             add_middlewares(settings)
 
         async def start(self) -> AsyncIterator[Any]:
-            try:
-                results.append(await self.crawler.get_extension(Runner).do(work, options, super().start))
-            except Exception as error:
-                errors.append(error)
+            await do_the_work(self.crawler, super())
             return
             yield
 
+        def start_requests(self) -> Iterable[Any]:
+            """An older Scrapy calls this in place of `start`. Once the work has begun, it is the spider's own."""
+            if has_begun.is_set:
+                return super().start_requests()  # type: ignore[no-any-return]
+            crawler, own = self.crawler, super()
+
+            def begin() -> None:
+                keep_from_idling(crawler, start(do_the_work(crawler, own)))
+
+            crawler.signals.connect(begin, signals.spider_opened, weak=False)
+            return ()
+
+    if not HAS_ASYNC_START:
+        del Offline.start  # the spider may have a use of its own for the name
     Offline.__module__ = spider_class.__module__
     process.crawl(Offline, **arguments)
     process.start()

@@ -9,6 +9,12 @@ from nursery.spiders import PlantsSpider
 from web_poet import Returns, handle_urls
 
 
+async def start_from_requests(spider):
+    """A `start` method for a spider that runs on every Scrapy."""
+    for request in spider.start_requests():
+        yield request
+
+
 def read_plant(response):
     price = response.css("span.price::text").get()
     return {
@@ -104,7 +110,9 @@ class DownloadsItself(Plain):
 class Files(scrapy.Spider):
     name = "files"
 
-    async def start(self):
+    start = start_from_requests
+
+    def start_requests(self):
         for number in range(30):
             yield scrapy.Request(f"{self.shop}/file/{number}")
 

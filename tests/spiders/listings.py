@@ -5,12 +5,15 @@ import re
 
 import scrapy
 
+from tests.spiders.details import start_from_requests
+
 
 class Cards(scrapy.Spider):
     name = "cards"
     day = 1
+    start = start_from_requests
 
-    async def start(self):
+    def start_requests(self):
         yield scrapy.Request(f"{self.shop}/list/{self.day}")
 
     def parse(self, response):

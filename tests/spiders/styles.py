@@ -14,7 +14,7 @@ from scrapy.loader import ItemLoader
 from scrapy.spiders import CrawlSpider, Rule
 from web_poet import ItemPage, field
 
-from tests.spiders.details import PlantItem, read_plant
+from tests.spiders.details import PlantItem, read_plant, start_from_requests
 
 NAMES = list(attrs.fields_dict(PlantItem))
 ScrapyPlant = type("ScrapyPlant", (scrapy.Item,), {"__module__": __name__, **{name: scrapy.Field() for name in NAMES}})
@@ -43,7 +43,7 @@ class CountsKinds:
         self.stats = crawler.stats
         return self
 
-    def process_item(self, item):
+    def process_item(self, item, spider=None):
         self.stats.inc_value(f"kind/{type(item).__name__}")
         return item
 
@@ -103,7 +103,7 @@ class Nested(PlantsSpider):
 class Ruled(CrawlSpider):
     name = "rules"
     rules = (Rule(LinkExtractor(restrict_css="a.more")), Rule(LinkExtractor(restrict_css="ol.shelf"), "parse_plant"))
-    start = PlantsSpider.start
+    start, start_requests = PlantsSpider.start, PlantsSpider.start_requests
 
     def parse_plant(self, response):
         yield read_plant(response)
@@ -141,7 +141,9 @@ class Numbers(PlantsSpider):
 class TwoSites(PlantsSpider):
     name = "two-sites"
 
-    async def start(self):
+    start = start_from_requests
+
+    def start_requests(self):
         for shop in (self.shop, self.other):
             yield scrapy.Request(f"{shop}/shelf/1")
 
