@@ -24,7 +24,7 @@ from scrapy.statscollectors import StatsCollector
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
 from scrapy.utils.spider import iterate_spider_output
-from twisted.internet.defer import Deferred
+from twisted.internet import defer
 
 T = TypeVar("T")
 
@@ -119,7 +119,24 @@ def close_with_an_error(crawler: Crawler, reason: str) -> None:
     close_once_running()
 
 
-def keep_from_idling(crawler: Crawler, until: Deferred[None]) -> None:
+def keep_twisted_quiet_about(kind: type[Exception]) -> None:
+    """`scrapy crawl` may leave the error of a failed start in a Deferred, which Twisted prints with its traceback."""
+    log: Any = defer.log
+    emit, heading = log.observer, list[Any]()
+
+    def observe(event: dict[str, Any]) -> None:
+        if event.get("log_format") == "Unhandled error in Deferred:":  # the next event says which
+            heading.append(event)
+            return
+        events, heading[:] = [*heading, event], []
+        if not ((failure := event.get("log_failure")) and failure.check(kind)):
+            for each in events:
+                emit(each)
+
+    log.observer = observe
+
+
+def keep_from_idling(crawler: Crawler, until: defer.Deferred[None]) -> None:
     """Does for `start_requests` what an unfinished `start` does: the spider stays open, and hears of no idling."""
     slot = _engine_slot(crawler)
     slot.close_if_idle = False

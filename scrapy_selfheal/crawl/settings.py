@@ -21,6 +21,7 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import project_data_dir
 
 from ..store.database import Store
+from .scrapy_compat import keep_twisted_quiet_about
 
 PREFIX = "SELFHEAL_"
 _MODES = ("heal", "approve", "observe", "off")
@@ -41,6 +42,7 @@ def said_plainly() -> Iterator[None]:
         logging.getLogger("scrapy_selfheal").error("%s", error)
         for name in ("asyncio", "twisted", "scrapy.crawler"):
             logging.getLogger(name).addFilter(_is_about_something_else)
+        keep_twisted_quiet_about(SettingError)
         raise
 
 

@@ -60,10 +60,10 @@ def test_json_is_healed_and_checked(project, site):
         return lambda _: Reply(json.dumps({"plants": plants}), headers={"Content-Type": "application/json"})
 
     site.routes["list"] = listing("price")
-    project.crawl("jmespath")
+    before = project.crawl("jmespath").items
     site.routes["list"] = listing("cost")
     run = project.crawl("jmespath")
-    assert (run.items, run.outcome) == (rows(range(20)), "healed")
+    assert (run.items, run.outcome, len(before)) == (before, "healed", 20)
     assert "FAIL" not in succeeds(project, "check", "jmespath")
 
 

@@ -2,11 +2,12 @@
 
 from itertools import count
 
+import attrs
 import scrapy
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy_poet import DummyResponse, PageObjectInputProvider
-from web_poet import HttpResponse
+from web_poet import BrowserPage, BrowserResponse, Returns, handle_urls
 
 from scrapy_selfheal.crawl.waiting import sleep
 from tests.spiders.details import PlantItem, read_plant, start_from_requests
@@ -16,6 +17,17 @@ def download(crawler, request):
     engine = crawler.engine
     is_new = hasattr(engine, "download_async")
     return engine.download_async(request) if is_new else maybe_deferred_to_future(engine.download(request))
+
+
+@attrs.define
+class RenderedPlant(PlantItem):
+    pass
+
+
+@handle_urls("")
+class RenderedPage(BrowserPage, Returns[RenderedPlant]):
+    async def to_item(self):
+        return RenderedPlant(**read_plant(self))
 
 
 class Portable(scrapy.Spider):
@@ -50,7 +62,7 @@ class Portable(scrapy.Spider):
     def injected(self, response, plant: PlantItem):
         yield plant
 
-    def provided(self, response: DummyResponse, plant: PlantItem):
+    def provided(self, response: DummyResponse, plant: RenderedPlant):
         yield plant
 
 
@@ -74,11 +86,11 @@ class Endless(Portable):
 class DownloadingProvider(PageObjectInputProvider):
     """Downloads the page itself, as the provider of scrapy-zyte-api does."""
 
-    provided_classes = {HttpResponse}
+    provided_classes = {BrowserResponse}
 
     async def __call__(self, to_provide, request: scrapy.Request, crawler: scrapy.crawler.Crawler):
         response = await download(crawler, scrapy.Request(request.url, NO_CALLBACK))
-        return [HttpResponse(response.url, response.body, status=response.status, encoding="utf-8")]
+        return [BrowserResponse(response.url, response.text, status=response.status)]
 
 
 class SyncOnly:
