@@ -1,4 +1,4 @@
-"""What every action is given, and what it gives back."""
+"""This module has what every action is given, and what it gives back."""
 
 from __future__ import annotations
 
@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 
 
 class CommandError(Exception):
-    """One line for the user. Nothing has been changed."""
+    """An action has failed and changed nothing. The message is one line for the user."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """A result is what an action has found, as data for `--json` and as lines to print."""
+
     data: Any
     lines: list[str]
     needs_a_person: bool = False
@@ -34,12 +36,14 @@ class Result:
 
 @dataclass
 class Context:
+    """The context gives an action the settings, its command line and the store."""
+
     settings: Settings
     given: argparse.Namespace
     process: CrawlerProcessBase | None
 
     def spider_class(self, name: str) -> type[Spider]:
-        """From here on, the spider's own settings count too."""
+        """Loads it. From here on, the spider's own settings count too."""
         from ..crawl.scrapy_compat import get_spider_loader
 
         loader = get_spider_loader(self.settings)
@@ -47,7 +51,8 @@ class Context:
             guess = "".join(f"; did you mean {close}?" for close in get_close_matches(name, loader.list(), 1))
             raise CommandError(f"no spider is called {name!r}{guess}")
         self.settings = self.settings.copy()
-        (found := loader.load(name)).update_settings(self.settings)
+        found: type[Spider] = loader.load(name)
+        found.update_settings(self.settings)
         return found
 
     @property

@@ -165,7 +165,7 @@ def carry_the_context_to_callbacks(crawler: Crawler, enter: Callable[[Response],
         callback = (own := owner.callback) or spider._parse
         if not isinstance(result, Response) or inspect.isgeneratorfunction(callback):  # which runs when it is read
             return original(result, request, spider)
-        owner.callback = partial(copy_context().run, call, callback)
+        owner.callback = lambda response, /, **kwargs: copy_context().run(call, callback, response, **kwargs)
         try:
             return original(result, request, spider)  # it takes the callback now, and calls it from a timer
         finally:

@@ -208,5 +208,5 @@ async def test_scrapy_still_tells_us_a_delay_and_filters_our_offsite_downloads(s
             await fetch(crawler, Request(f"{site.url}/plant/3"))
         assert len(site.requests) == 2
 
-    slots = {"127.0.0.1": {"delay": 0.8, "randomize_delay": False}}
+    slots = {"127.0.0.1": {"delay": 0.8}}
     await during_a_crawl(probe, {"DOWNLOAD_SLOTS": slots}, allowed_domains=["localhost"])

@@ -12,7 +12,6 @@ from tests.crawls.test_listings import rows
 from tests.harness import by_code
 
 ASYNCIO = "twisted.internet.asyncioreactor.AsyncioSelectorReactor"
-PORTABLE = "tests.spiders.portable"
 KINDS = ["yields", "returns", "awaits_and_returns", "awaits_and_yields", "injected"]
 RECORDER = {"tests.probes.Recorder": 9000}
 SPIDERMON = {"SPIDERMON_ENABLED": True, "EXTENSIONS": RECORDER | {"spidermon.contrib.scrapy.extensions.Spidermon": 500}}
@@ -49,8 +48,7 @@ def test_every_kind_of_callback_is_healed_with_no_warning_and_no_count(project, 
 @on_each_reactor
 def test_a_page_that_a_provider_downloads_is_healed(project, site, reactor):
     site.show(layouts.renamed, after=40)
-    providers = {f"{PORTABLE}.DownloadingProvider": 1}
-    run = project.crawl("portable", "-a", "kinds=provided", SCRAPY_POET_PROVIDERS=providers, TWISTED_REACTOR=reactor)
+    run = project.crawl("provided", TWISTED_REACTOR=reactor)
     assert (run.items, run.outcome) == (site.items, "healed")
 
 
@@ -70,7 +68,7 @@ def test_json_is_healed_and_checked(project, site):
 @pytest.mark.skipif(scrapy.version_info >= (2, 14), reason="this Scrapy deprecates or refuses such a middleware")
 def test_a_projects_sync_spider_middleware_is_not_downgraded(project, site):
     site.show(layouts.renamed, after=40)
-    run = project.crawl("portable", SPIDER_MIDDLEWARES={f"{PORTABLE}.SyncOnly": 500})
+    run = project.crawl("portable", SPIDER_MIDDLEWARES={"tests.spiders.portable.SyncOnly": 500})
     assert (run.items, run.outcome, warnings_about_us(run.log)) == (site.items, "healed", [])
     assert "FAIL" not in succeeds(project, "check", "portable", "--crawl", "-a", f"shop={site.url}")
 

@@ -7,7 +7,7 @@ import scrapy
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy_poet import DummyResponse, PageObjectInputProvider
-from web_poet import BrowserPage, BrowserResponse, Returns, handle_urls
+from web_poet import BrowserResponse, ItemPage, handle_urls
 
 from scrapy_selfheal.crawl.waiting import sleep
 from tests.spiders.details import PlantItem, read_plant, start_from_requests
@@ -25,9 +25,12 @@ class RenderedPlant(PlantItem):
 
 
 @handle_urls("")
-class RenderedPage(BrowserPage, Returns[RenderedPlant]):
+@attrs.define
+class RenderedPage(ItemPage[RenderedPlant]):
+    response: BrowserResponse
+
     async def to_item(self):
-        return RenderedPlant(**read_plant(self))
+        return RenderedPlant(**read_plant(self.response))
 
 
 class Portable(scrapy.Spider):
@@ -61,6 +64,11 @@ class Portable(scrapy.Spider):
 
     def injected(self, response, plant: PlantItem):
         yield plant
+
+
+class Provided(Portable):
+    name = kinds = "provided"
+    custom_settings = {"SCRAPY_POET_PROVIDERS": {f"{__name__}.DownloadingProvider": 1}}
 
     def provided(self, response: DummyResponse, plant: RenderedPlant):
         yield plant
