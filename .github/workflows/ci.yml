@@ -9,7 +9,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: ["checks", "wheel", "3.11 lowest", "3.11 newest", "3.13 lowest", "3.13 newest"]
+        stage: ["checks", "wheel", "lowest", "scrapy 2.11.2", "scrapy 2.13.4", "newest"]
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run ${{ matrix.stage }}

@@ -1,4 +1,4 @@
-"""`scrapy selfheal`. Every scrapy command imports this module, so it imports the rest only when it runs."""
+"""This package is `scrapy selfheal`. Every scrapy command imports it, so it imports the rest only when it runs."""
 
 from __future__ import annotations
 

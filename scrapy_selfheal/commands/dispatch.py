@@ -1,4 +1,4 @@
-"""Runs the action that the command line names, and prints its result."""
+"""This module runs the action that the command line names, and prints its result."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`doctor`: checks the set-up. It downloads nothing, and calls no model."""
+"""The `doctor` action checks the set-up. It downloads nothing, and calls no model."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .context import Context, Result
 
 
 class Problem(Exception):
-    """Says what is wrong, and how to put it right."""
+    """A check has failed, and the message says what is wrong and how to put it right."""
 
 
 def doctor(context: Context) -> Result:

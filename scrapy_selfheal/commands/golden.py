@@ -1,4 +1,4 @@
-"""`golden`: the known pages, and the values that a person supplies."""
+"""The `golden` action shows the known pages, and takes in the values that a person supplies."""
 
 from __future__ import annotations
 

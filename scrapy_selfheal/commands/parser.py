@@ -1,4 +1,4 @@
-"""The command's actions and their options."""
+"""This module lists the command's actions and their options."""
 
 from __future__ import annotations
 

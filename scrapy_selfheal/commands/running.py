@@ -1,4 +1,4 @@
-"""check, heal and replay: the actions that run the spider."""
+"""This module has the actions that run the spider: `check`, `heal` and `replay`."""
 
 from __future__ import annotations
 

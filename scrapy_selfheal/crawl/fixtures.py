@@ -1,4 +1,4 @@
-"""web-poet fixtures: known pages from the start, and tests for the gate."""
+"""This module uses web-poet's fixtures as known pages from the start, and as tests that a repair must pass."""
 
 from __future__ import annotations
 
@@ -37,6 +37,8 @@ _RAISED = object()
 
 @dataclass(eq=False)
 class SavedPage:
+    """A saved page is one fixture, with what its page object makes of it."""
+
     fixture: Fixture
     page_class: type
     inputs: dict[str, Any]
@@ -47,7 +49,7 @@ class SavedPage:
     recovered: dict[Chain, list[str]] = field(default_factory=dict)  # what each dead query must have given
 
     def run(self, visit: Visit) -> dict[str, Any]:
-        """The page object's fields on the visit's page."""
+        """Returns the page object's fields on the visit's page."""
         inputs, page = self.inputs, visit.document.page
         if page is not self.page:
             inputs = inputs | serialize([HttpResponse(page.url, page.text.encode(), status=200, encoding="utf-8")])
@@ -139,6 +141,8 @@ def _load(fixture: Fixture, page_class: type) -> SavedPage | None:
 
 @dataclass(frozen=True)
 class FixtureSuite:
+    """This suite runs the fixtures with a repair in force, and names the fields that it gets wrong."""
+
     saved: Sequence[SavedPage]
 
     def __call__(self, pairs: Sequence[Pair], before: Repairs, after: Repairs) -> dict[str, str]:

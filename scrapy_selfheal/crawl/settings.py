@@ -52,7 +52,7 @@ def _is_about_something_else(record: logging.LogRecord) -> bool:
 
 @dataclass(frozen=True)
 class Options:
-    """Each field is the setting of that name, in capitals and with the prefix."""
+    """The options are our settings. Each field is the setting of that name, in capitals and with the prefix."""
 
     mode: str = "heal"
     dir: str = ""
