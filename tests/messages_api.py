@@ -1,7 +1,8 @@
-"""A Messages API on loopback. It refuses what the real one refuses, and a script plays the model."""
+"""This module is a Messages API on loopback. It refuses what the real one refuses, and a script plays the model."""
 
 import json
 import re
+from contextlib import suppress
 
 from shop.server import Reply
 
@@ -15,6 +16,7 @@ class MessagesApi:
     def __init__(self):
         self.script = None
         self.failure = None  # gives a Reply in place of the script's
+        self.first = []  # Replies that go out before the script's
         self.requests = []
         self.problems = []
         self.results = []
@@ -27,12 +29,16 @@ class MessagesApi:
         if problem := self._problem(request, body):
             self.problems.append(problem)
             return error(400, "invalid_request_error", problem)
-        if self.failure:
-            return self.failure()
+        if self.failure or self.first:
+            reply = self.first.pop(0) if self.first else self.failure()
+            with suppress(ValueError, KeyError):
+                if (sent := json.loads(reply.body))["stop_reason"] != "max_tokens":
+                    self._history = [*body["messages"], {"role": "assistant", "content": sent["content"]}]
+            return reply
         last = body["messages"][-1]["content"]
         try:
-            if isinstance(last, str):
-                self._play, self._cached = self.script(last), 0
+            if len(body["messages"]) == 1:
+                self._play, self._cached = self.script(last if isinstance(last, str) else last[0]["text"]), 0
                 call = next(self._play)
             else:
                 self.results.append(last[0]["content"])
@@ -65,7 +71,8 @@ class MessagesApi:
             "roles": [m["role"] for m in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"],
             "history was edited": len(messages) == 1 or messages[:-1] == self._history,
             "tool results": len(messages) == 1
-            or [block["tool_use_id"] for block in messages[-1]["content"]] == [messages[-2]["content"][-1]["id"]],
+            or [block["tool_use_id"] for block in messages[-1]["content"] if block["type"] != "text"]
+            == [messages[-2]["content"][-1]["id"]],
         }
         return next((name for name, holds in checks.items() if not holds), None)
 

@@ -1,1 +1,1 @@
-"""A model as a proposer. It is imported only when it gets a turn."""
+"""This package lets a model propose repairs. The SDK is imported only when the model gets a turn."""

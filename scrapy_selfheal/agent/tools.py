@@ -1,17 +1,20 @@
-"""The bridge's methods as tools of the Messages API."""
+"""This module offers the bridge's methods as tools of the Messages API."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from anthropic.types import ToolParam, ToolResultBlockParam, ToolUseBlock
+from anthropic.types import ToolParam, ToolResultBlockParam
 from pydantic import TypeAdapter, ValidationError
 
 from ..healing.bridge import TOOLS, Bridge, BridgeError
 from ..values.text import tidy
+from .replies import ToolCall
 
 
 class Tools:
+    """The tools are all that the model can do. A wrong call is answered with how to put it right."""
+
     def __init__(self, bridge: Bridge) -> None:
         self._bridge = bridge
         self._calls = {name: TypeAdapter[Any](getattr(bridge, name)) for name in TOOLS}
@@ -22,7 +25,7 @@ class Tools:
             for name, call in self._calls.items()
         ]
 
-    def run(self, use: ToolUseBlock) -> ToolResultBlockParam:
+    def run(self, use: ToolCall) -> ToolResultBlockParam:
         try:
             if use.name not in self._calls:
                 self._bridge.note(problem := f"no tool is called {use.name!r}; there are {', '.join(TOOLS)}")

@@ -1,4 +1,4 @@
-"""Real crawls, through the real SDK."""
+"""These tests run real crawls, through the real SDK."""
 
 import json
 
@@ -154,13 +154,15 @@ def test_the_budget_stops_a_run(project, site, api):
     assert "could pass SELFHEAL_INCIDENT_BUDGET ($0.06)" in project.escalation()
 
 
-def test_the_deadline_stops_a_long_retry_sleep(project, site, api):
+def test_a_wait_beyond_the_deadline_does_not_hold_the_crawl(project, site, api):
     api.failure = lambda: error(429, "rate_limit_error", **{"retry-after": "3600"})
     site.show(lambda plant: layouts.sign_in(plant).replace("h1", "h2"), after=30)
-    run = project.crawl(SELFHEAL_MODEL="claude-sonnet-5-6", SELFHEAL_DEADLINE=8)
+    run = project.crawl(SELFHEAL_MODEL="claude-sonnet-5-6", SELFHEAL_DEADLINE=60)
     assert run.outcome == "healed+escalated"
     assert len(run.items) == site.plants
-    assert "SELFHEAL_DEADLINE passed" in project.escalation()
+    assert run["paused_seconds"] < 30
+    assert len(api.requests) == 1
+    assert "beyond SELFHEAL_DEADLINE" in project.escalation()
 
 
 async def propose_the_cost(bridge):
