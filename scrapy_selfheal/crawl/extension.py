@@ -14,7 +14,6 @@ from scrapy.http import Response
 from ..detect.item_checks import is_blank
 from ..healing.secrets import mask_the_record
 from ..queries import tracing
-from .incident import Services
 from .incidents import Incidents
 from .middlewares import Arrival, PageWatcher
 from .monitors import ItemWatcher, OwnTripwire
@@ -23,6 +22,7 @@ from .remote import LiveBridge
 from .run_checks import RunChecks
 from .scrapy_compat import create_looping_call, is_running
 from .screening import Screening
+from .services import Services
 from .settings import Options, said_plainly
 
 logger = logging.getLogger("scrapy_selfheal")

@@ -15,7 +15,7 @@ from ..detect.signs import Sign, Signs
 from ..detect.state import ScopeState
 from ..detect.statuses import MISSING, REFUSALS
 from ..evidence.baseline import size_of
-from ..evidence.known_pages import Address, KnownPage, most_telling_first
+from ..evidence.known_pages import MOST_KNOWN, Address, KnownPage, most_telling_first
 from ..healing.locating import holds_the_values_of, telling_values
 from ..healing.snapshot import Pair
 from ..queries.page import Document, absolute
@@ -88,13 +88,18 @@ class Gathering:
         paired = {pair.known.address for pair in self.pairs}
         for check in self._held():
             known = self._profile.known.get(check.address)
-            if known and known.address not in paired and check.block_page is not BlockPage.CHALLENGE:
+            if known and self._room and known.address not in paired and check.block_page is not BlockPage.CHALLENGE:
                 self._unasked = [page for page in self._unasked if page.address != known.address]
                 paired.add(known.address)
                 self._add(Pair(known, check.document))
 
     def _has_more(self) -> bool:
-        return bool(self._unasked) and self._downloads.left > 0
+        return bool(self._unasked) and self._room > 0 < self._downloads.left
+
+    @property
+    def _room(self) -> int:
+        """This many more pairs fit in memory. Only those that show a change count, as a proof needs some."""
+        return max(0, self._changed[0].document.page.how_many_fit - len(self._changed) if self._changed else MOST_KNOWN)
 
     def _speaks_to(self, chains: Signs) -> bool:
         """Returns whether each query has a pair with its value, as far as the known pages have any."""
@@ -124,7 +129,7 @@ class Gathering:
 
     async def _cover_every_query(self) -> None:
         """Under two layouts, a download may come back in the old one and show nothing."""
-        while self._downloads.left > 0 and (uncovered := self._uncovered()):
+        while self._room > 0 < self._downloads.left and (uncovered := self._uncovered()):
             self._unasked = most_telling_first(self._unasked, uncovered)
             useful = sum(bool(page.pattern & uncovered) for page in self._unasked)
             if self._is_redesigned_at_random() and (intact := self._intact_pairs_with(uncovered)) and not useful:
@@ -149,7 +154,7 @@ class Gathering:
         return list({pair.known for pair in self.pairs if pair.known not in changed and pair.known.pattern & chains})
 
     async def _ask_known(self, count: int) -> None:
-        count = max(0, min(count, self._downloads.left))
+        count = max(0, min(count, self._downloads.left, self._room))
         pages, self._unasked = self._unasked[:count], self._unasked[count:]
         downloads = await gather(self._downloads.repeat(page.address) for page in pages)
         for known, download in zip(pages, downloads, strict=True):

@@ -5,14 +5,14 @@ It reads from top to bottom: download, diagnose and search, consult other propos
 
 from __future__ import annotations
 
+import gc
 import logging
 import time
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
 from ..detect.diagnosis import Diagnosis
 from ..detect.signs import Sign, Signs
@@ -34,21 +34,13 @@ from ..store import incidents as stored_incidents
 from ..store.cases import Case
 from .challenges import Challenge
 from .credentials import secrets_in
-from .downloads import DownloadRules, Downloads
-from .fleet import Fleet
+from .downloads import Downloads
 from .gathering import Gathering, find_a_new_address
 from .page_check import Fate, PageCheck
-from .pause import FirstRuns, Pause
-from .profiles import Profiles
-from .proposers import OUTSIDE_ATTEMPTS, OUTSIDER, Proposers, wait_for_help
-from .recent_pages import RecentPages
-from .reporting import Reporter
+from .proposers import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
 from .requests import address_of
-from .scrapy_compat import spider_arguments
-from .settings import Options
-from .storage import Storage
-from .variants import Variants
-from .waiting import Event, Turns, run_in_thread
+from .services import Services
+from .waiting import Event, run_in_thread
 
 logger = logging.getLogger("scrapy_selfheal")
 
@@ -57,28 +49,6 @@ _MOST_ROUNDS = 3  # incidents that one page may sit through
 
 class Stopped(BaseException):
     """This ends an incident's work in its thread. It is no Exception, so that no proposer swallows it."""
-
-
-class Services:
-    """The services are the parts that all the pages and incidents of a crawl share."""
-
-    def __init__(self, crawler: Crawler, options: Options, on_fault: Callable[[], None]) -> None:
-        self.crawler = crawler
-        self.options = options
-        self.on_fault = on_fault
-        self.storage = Storage(options, on_fault)
-        self.profiles = Profiles(crawler, options, self.storage)
-        self.recent_pages = RecentPages(self.profiles, options)
-        self.variants = Variants(spider_arguments(crawler), crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
-        self.download_rules = DownloadRules(crawler, options, self.variants, self.profiles.is_a_cursor)
-        self.pause = Pause(crawler)
-        self.first_runs = FirstRuns(crawler, options.deadline)
-        self.proposers = Proposers(options)
-        self.fleet = Fleet(self.profiles)
-        self.reporter = Reporter(crawler, options, self.profiles, self.recent_pages)
-        self.blocked_sites: dict[str, frozenset[str]] = {}  # each with the phrases of its proved challenge
-        self.searching = Turns()  # which bounds the memory that heals take
-        self.consulting = Turns()  # since the model's budget is shared
 
 
 @dataclass
@@ -174,7 +144,9 @@ class Incident:
             judged, pairs = self._suspects(), counted(len(gathering.pairs), "known page")
             self._journal.note("watch", f"has {pairs} as now served, and {len(judged)} held")
             async with self._services.searching.turn(self):
-                healing = await run_in_thread(self._first_round, self._snapshot(gathering, judged, healthy))
+                snapshot = self._snapshot(gathering, judged, healthy)
+                snapshot.parse_the_large()  # here, since the crawl can't reuse what another thread has allocated
+                healing = await run_in_thread(self._first_round, snapshot)
             if not any(f.needs_a_person for f in healing.findings) or not await gathering.gather_more():
                 return healing, judged
 
@@ -182,20 +154,25 @@ class Incident:
         scope, profile, signs = self.scope, self._profile, self._signs()
         # For each query, how many of the latest pages may have been broken while they passed for healthy.
         runs = {chain: max(run.misses, run.small) for chain, run in scope.runs.items()}
+        fit = min((pair.document.page.how_many_fit for pair in gathering.pairs), default=None)
+        paired, now = [pair.known for pair in gathering.pairs], {pair.document for pair in gathering.pairs}
+        # The doubtful come first, as only so many are looked at.
+        held = [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)]
+        others = [document for document in held if document not in now][: fit and max(1, fit - len(now))]
+        known = [page for page in profile.known if self._services.download_rules.is_of_this_crawl(page.address)]
         return Snapshot(
             deepcopy([query for query in profile.checked if not scope.is_given_up(query.chain)]),
             deepcopy(profile.baselines),
             profile.repairs,
             signs,
             tuple(gathering.pairs),
-            # The doubtful come first, as only so many are looked at.
-            [page.document for page in sorted(judged, key=lambda page: not page.reading.doubts)],
+            [document for document in held if document in now or document in others],
             healthy,
             runs | {chain: scope.pages for chain, sign in signs.items() if sign is Sign.CHANGED},
             self._services.profiles.fixture_tests.get(profile),
             profile.expectations,
             self._services.options.identity_field,
-            [page for page in profile.known if self._services.download_rules.is_of_this_crawl(page.address)],
+            known if fit is None or len(known) <= fit else sorted(known, key=lambda page: page not in paired)[:fit],
         )
 
     def _first_round(self, snapshot: Snapshot) -> Healing:
@@ -215,11 +192,12 @@ class Incident:
     async def consult(self, healing: Healing, unexplained: list[Chain]) -> None:
         services, secrets = self._services, self._secrets()
         if not unexplained and not any(finding.needs_a_person for finding in healing.findings):
-            self._case = Case(replace(healing.snapshot, healthy=()), [], secrets=secrets)  # for `patch` to test on
+            self._case = Case(replace(healing.snapshot, healthy=()).unparsed(), [], secrets=secrets)  # for `patch`
             return
 
         def case() -> Case:
-            return Case(healing.snapshot, unexplained, [f.repair for f in healing.findings if f.repair], secrets)
+            repairs = [finding.repair for finding in healing.findings if finding.repair]
+            return Case(healing.snapshot.unparsed(), unexplained, repairs, secrets)
 
         bridge = await run_in_thread(Bridge, healing, unexplained, secrets, self._journal)
         if not self._decisions.news.escalation_of({finding.query.name for finding in bridge.fields.values()}):
@@ -358,6 +336,15 @@ class Incident:
                 services.reporter.tell(self.scope, report, self._decisions.news, self._case, self._brief)
         finally:
             services.fleet.end_the_turn(self.id)
+
+    def end(self) -> None:
+        """Lets the held pages go. What a heal has read refers to itself, so large pages need a collection to go too."""
+        held, self.held, self._case, self._challenge = self.held, [], None, None
+        if held and held[0].document.page.is_large:
+            for page in held:
+                page.document = Document(page.document.page)
+            gc.collect()
+        self.ended.set()
 
     def _as_a_report(self) -> Report:
         own_urls = [self._template_request.url] if self._template_request else []

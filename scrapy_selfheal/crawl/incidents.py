@@ -10,9 +10,10 @@ from scrapy import Request
 from twisted.python.failure import Failure
 
 from ..detect.state import ScopeState
-from .incident import Incident, RunProblem, Services
+from .incident import Incident, RunProblem
 from .page_check import PageCheck
 from .scrapy_compat import is_running
+from .services import Services
 from .waiting import Event, gather, start, wait_until
 
 
@@ -36,6 +37,8 @@ class Incidents:
             incident = self._open(scope, sent, [page])
         elif incident.scope is scope:
             incident.held.append(page)
+        if len(incident.held) > page.document.page.how_many_fit or incident.scope is not scope:
+            page.document.release()
         with pause.holding():
             await incident.ended.wait()
 
@@ -75,7 +78,7 @@ class Incidents:
         del self.open[site := incident.scope.profile.site]
         incident.scope.note_an_incident(is_open=False)
         self._services.pause.end(site)
-        incident.ended.set()
+        incident.end()
 
     async def _run_until_it_must_end(self, incident: Incident) -> None:
         """Returns when the incident's work is done, the crawl is stopped or the time is up."""

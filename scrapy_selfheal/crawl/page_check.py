@@ -195,11 +195,12 @@ class PageCheck:
             asked = asked | implied_queries(self._text, self._keys, items)
         if not (asked or profile.queries or items):
             return
-        document = Document(self.document.page)  # the callback may have edited the first
+        visit.end()
+        document, checked, self.reading = self.document, set(self.reading.values), Reading()  # which may be large
         reading = profile.absorb(asked, document, items)
         values = reading.values
         scope.forget_unasked(asked, values)
-        is_the_first_look = not self.reading.values and len(pattern_of(values)) * 2 <= len(values) + 1
+        is_the_first_look = not checked and len(pattern_of(values)) * 2 <= len(values) + 1
         block_page = profile.block_page_of(document) if is_the_first_look or not len(profile.known) else None
         # With no healthy page to compare, a challenge may be what the callback is for. Not if it makes items of one.
         if (
@@ -213,9 +214,9 @@ class PageCheck:
             return
         if not self.teaches or profile.lacks_most(values) or (is_the_first_look and block_page):
             return
-        if not self.reading.values and scope.suspect(document, reading):  # it went unchecked, and ended after others
+        if not checked and scope.suspect(document, reading):  # it went unchecked, and ended after others
             return
-        scope.learn(reading, values.keys() - self.reading.values.keys())
+        scope.learn(reading, values.keys() - checked)
         if scope.is_settled and (pattern_of(values) or (items and not values)):
             if values:
                 profile.markup.learn(document)

@@ -22,9 +22,10 @@ from ..healing.views import counted
 from ..store import incidents as stored_incidents
 from ..store import runs
 from .expectations import validation_errors
-from .incident import RunProblem, Services
+from .incident import RunProblem
 from .incidents import Incidents
 from .page_check import PageCheck
+from .services import Services
 from .settings import shares_its_queue
 
 logger = logging.getLogger("scrapy_selfheal")

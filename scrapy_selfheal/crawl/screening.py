@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,13 +19,15 @@ from ..healing.report import FieldReport
 from ..queries.query import spell
 from ..queries.tracing import make_current
 from .blanker import Blanker
-from .incident import RunProblem, Services
+from .incident import RunProblem
 from .incidents import Incidents
 from .middlewares import Arrival
 from .page_check import Fate, PageCheck, required_of
 from .requests import JUDGED_FOR, TURNED_BACK, callback_of, close_the_browser_page, is_expected_status, page_of
 from .run_checks import RunChecks
 from .scrapy_compat import is_a_dummy, is_running
+from .services import Services
+from .waiting import Turns, sleep
 
 _WATCHED_STATUSES = REFUSALS | MISSING
 _MOST_TURNS_BACK = 3
@@ -45,6 +48,7 @@ class Screening:
         self._runs = runs
         self._blanker = Blanker(services, incidents)
         self._scheduled: WeakKeyDictionary[Request, str] = WeakKeyDictionary()  # each with its variant
+        self._large_pages = Turns()
         self._is_on = True
 
     def stop(self) -> None:
@@ -82,8 +86,11 @@ class Screening:
         scope.statuses.note_success(request.url)
         if check.is_suspect and not self._options.heals:
             self._run_checks.observe(check)
-        elif check.is_suspect and await self._hold(check, arrival) is Fate.REQUEUE:
-            return None
+        elif check.is_suspect:
+            if await self._hold(check, arrival) is Fate.REQUEUE:
+                return None
+            if check.document.page.is_large:
+                return await self._admit_a_large_one(check, request, response)
         return self._admit(check, request, response)
 
     async def _hold(self, page: PageCheck, arrival: Arrival) -> Fate:
@@ -152,6 +159,17 @@ class Screening:
         if page.reading.repaired and page.uses_repairs:
             self._stats.inc_value("selfheal/pages_repaired")
         return page.as_the_spider_expects(response) if profile.repairs else response
+
+    async def _admit_a_large_one(self, page: PageCheck, request: Request, response: Response) -> Response:
+        """Lets large held pages go one by one, or all their trees would be in memory at once.
+
+        A response and its selector refer to each other, and once it has been held only a full collection frees them.
+        """
+        page.document.release()
+        async with self._large_pages.turn(page):
+            await sleep(0.01)
+            gc.collect()
+            return self._admit(page, request, response)
 
     def note_request(self, page: PageCheck, request: Request) -> None:
         if page.visit and page.visit.recording:

@@ -27,6 +27,7 @@ _LONGEST_ATTRIBUTE = 2000
 _LONGEST_LEAF = 50_000
 _MOST_HITS = 400
 _DEEPEST_JSON = 40
+_SPAN = 2**30  # an element's first and last text are kept as one number, since a page may have 100,000 elements
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Index:
         for position in islice(haystack.positions(needle), _MOST_HITS * 10):
             element = owners[haystack.piece_at(position)]
             while element in spans and element not in found:
-                first, last = spans[element]
+                first, last = divmod(spans[element], _SPAN)
                 if starts[last] - starts[first] > longest:
                     break
                 if starts[last] >= position + len(needle):
@@ -113,7 +114,7 @@ class Index:
     def texts_around(self, element: Element, each_side: int) -> list[tuple[str, Element]]:
         """Returns the element's own texts, with the few before them and after them."""
         haystack, owners, spans = self._shown
-        first, last = spans.get(element, (0, 0))
+        first, last = divmod(spans.get(element, 0), _SPAN)
         near = slice(max(0, first - each_side), last + each_side if element in spans else 0)
         return [*zip(haystack.pieces_as_given[near], owners[near], strict=True)]
 
@@ -133,10 +134,10 @@ class Index:
         return marked
 
     @cached_property
-    def _shown(self) -> tuple[_Haystack, list[Element], dict[Element, tuple[int, int]]]:
+    def _shown(self) -> tuple[_Haystack, list[Element], dict[Element, int]]:
         texts: list[str] = []
         owners: list[Element] = []
-        spans: dict[Element, tuple[int, int]] = {}
+        spans: dict[Element, int] = {}
         open_elements: list[tuple[Element, int]] = []
         events = ("start", "end", "comment", "pi")
         for event, element in etree.iterwalk(self._scope, events=events) if is_element(self._scope) else ():
@@ -145,7 +146,7 @@ class Index:
                 text = None if element.tag in _UNSHOWN else element.text
             else:
                 if event == "end":
-                    spans[element] = (open_elements.pop()[1], len(texts))
+                    spans[element] = open_elements.pop()[1] * _SPAN + len(texts)
                 text = element.tail
             if text and open_elements and not text.isspace():
                 texts.append(text)

@@ -116,7 +116,8 @@ class PageReader:
         if known.is_supplied:
             return None
         if known not in self._old_readers:
-            self._old_readers[known] = Reader(Document(known.page), self.snapshot.repairs)
+            old = next((pair.old for pair in self.snapshot.pairs if pair.known is known), None)
+            self._old_readers[known] = Reader(old or Document(known.page), self.snapshot.repairs)
         reader, values = self._old_readers[known], _shown(query, known.values[query.chain][row])
         found = reader.found(query.chain)
         if row >= len(found) or (values and not found[row][1]):  # as in a fixture that the query no longer passes

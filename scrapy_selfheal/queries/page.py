@@ -18,6 +18,8 @@ Element: TypeAlias = Any  # lxml ships no types
 Node: TypeAlias = Any  # an element, a string or a JSON value
 Format = Literal["html", "xml", "json"]
 
+_MOST_TAGS = 120_000  # opening and closing ones, which take about 20 MB when parsed
+_FEWEST_PAGES = 3
 _STRING = etree.XPath("string()", smart_strings=False)
 _BASE = etree.XPath("string(/html/head/base/@href)", smart_strings=False)
 
@@ -29,6 +31,15 @@ class Page:
     url: str
     text: str
     format: Format | None = "html"  # None leaves it to parsel
+
+    @property
+    def how_many_fit(self) -> int:
+        """This many pages like it may be parsed for each part of a heal, since a tree takes far more than its text."""
+        return max(_FEWEST_PAGES, _MOST_TAGS // (self.text.count("<") + 1))
+
+    @property
+    def is_large(self) -> bool:
+        return self.how_many_fit < _FEWEST_PAGES * 2
 
 
 class Document:
@@ -46,6 +57,11 @@ class Document:
             self._root = create_root_node(self.page.text, HTMLParser) if is_html else self._selector.root
             self.parsed = True
         return self._root
+
+    def release(self) -> None:
+        """Lets go of the tree and all that was derived from it. It is parsed again if it is needed."""
+        self.parsed, self._root, self.cache = False, None, {}
+        vars(self).pop("_selector", None)
 
     @property
     def format(self) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from lxml import etree
 from parsel import Selector
 
 from .nodes import NAMESPACES, json_type, values_of
@@ -16,6 +18,7 @@ from .query import Chain, Read, Step
 from .repair import Repairs, answer
 
 _MOST_QUERIES = 500
+_JSON = re.compile(r"\s*[{\[]")
 
 
 @dataclass
@@ -60,15 +63,17 @@ class Visit:
         self.fault: Exception | None = None  # one of ours, which the spider must never see
         self._spider_module = spider_module
         self._tree_is_lent = False
+        self._as_lent = 0
         self._roots: list[Node] = []
         self._results: dict[int, tuple[Selector, Chain]] = {}  # holding the selector keeps its id unique
 
     def lend_tree(self, text: str) -> Node | None:
         """The tree that the check parsed, once: a second reader must not see the first one's edits."""
         document = self.document
-        if self._tree_is_lent or not document.parsed or document.format != "html" or text != document.page.text:
+        is_of_use = document.parsed or (self.recording and document.page.format == "html")
+        if self._tree_is_lent or not is_of_use or document.format != "html" or text != document.page.text:
             return None
-        self._tree_is_lent = True
+        self._tree_is_lent, self._as_lent = True, _fingerprint(document.root) if self.recording else 0
         return document.root
 
     def note_tree(self, root: Node, text: str, base_url: str | None) -> None:
@@ -94,7 +99,8 @@ class Visit:
         if nodes is not None:
             found = [_wrap(node, model, place.chain[-1]) for node in nodes]
         for selector in found:
-            self._results[id(selector)] = (selector, place.chain)
+            if type(selector.root) is not str or _JSON.match(selector.root):  # no query finds anything in other text
+                self._results[id(selector)] = (selector, place.chain)
         if self.recording:
             self.record(place.chain, [selector.root for selector in found])
         return found
@@ -120,10 +126,20 @@ class Visit:
             asked.elements = True
             asked.anchors = all(is_element(node) and node.tag in ("a", "link") for node in nodes)
 
+    def end(self) -> None:
+        """Ends a recording. If the user's code has edited the tree, the document is parsed anew when next read."""
+        self.tracing, self._results, self._roots = False, {}, []
+        if self._tree_is_lent and _fingerprint(self.document.root) != self._as_lent:
+            self.document.release()
+
     def note_read(self, chain: Chain, *reads: Read) -> None:
         if self.recording and (asked := self.asked.get(chain)):
             is_by_the_loader = asked.caller.takes_the_first and reads == (Read.ALL,)
             asked.reads.update([Read.FIRST_FILLED] if is_by_the_loader else reads)
+
+
+def _fingerprint(root: Node) -> int:
+    return hash(etree.tostring(root, encoding="utf-8"))
 
 
 def make_step(language: str, query: str, per_row: bool, model: Selector, arguments: dict[str, Any]) -> Step:
