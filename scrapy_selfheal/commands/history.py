@@ -1,3 +1,5 @@
+"""The `history` command describes the stored incidents."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""`scrapy selfheal mcp`: the tools and the bridge as MCP tools, over stdio."""
+"""This module offers the store's incidents and the bridge as MCP tools, over stdio."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An outside agent's view of the incidents in the store."""
+"""This module gives an outside agent its view of the incidents in the store."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _POLL = 0.05
 
 
 class McpTools:
-    """Its answers name no known page or value, as the gate keeps some of them back."""
+    """The MCP tools answer an outside agent. They name no known page or value, as the gate keeps some back."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""serve and mcp."""
+"""The `serve` and `mcp` commands run the dashboard and the MCP server."""
 
 from __future__ import annotations
 

@@ -1,59 +1,56 @@
-"""This module finds the credentials in a request, and leaves them out of what is stored of it."""
+"""This module finds the credentials in Scrapy's headers, and leaves them out of what is stored of a request."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from base64 import b64decode
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from scrapy.http import Headers
 
 from ..evidence.known_pages import Address
-from ..healing.secrets import Secrets, is_secret_name, secrets_in_query
+from ..healing.secrets import Secrets, is_secret_name, secrets_in_context, without_secrets
+from ..healing.secrets.addresses import pairs_in
 from .requests import own_meta
 
-_PAIR = re.compile(r'([\w.-]+)"?\s*[=:]\s*"?([^\s;&",]+)')
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=%.]{20}")
-_LONGEST_BODY = 20_000
 _NOT_KEPT = (b"Cookie", b"Content-Length", b"Content-Type", b"Accept-Encoding", b"User-Agent", b"Referer")
 
 
-def secrets_in(headers: Iterable[Headers], address: Address | None) -> Secrets:
-    """Leave the address out for what goes to the store: a key in the URL or the body is needed to refetch."""
-    values = [value for own in headers for value in _in_headers(own)]
-    if address:
-        body = address.body[:_LONGEST_BODY].decode("latin-1")
-        values += secrets_in_query(address.url)
-        values += [value for name, value in _PAIR.findall(body) if is_secret_name(name)]
-    return Secrets(values)
+def secrets_in(headers: Iterable[Headers], address: Address) -> Secrets:
+    """Returns those in the headers of a request and of its response."""
+    return Secrets(value for own in headers for value in _in_headers(own, address.url))
 
 
-def _in_headers(headers: Headers) -> Iterator[str]:
+def _in_headers(headers: Headers, url: str) -> Iterator[str]:
     for name, lines in headers.items():
         for line in (line.decode("latin-1") for line in lines):
             if name.lower() in (b"cookie", b"set-cookie"):
                 # Others, such as the product last viewed, may well be the page's own values.
-                yield from (value for key, value in _PAIR.findall(line) if is_secret_name(key) or _RANDOM.match(value))
+                for key, value in pairs_in(line):
+                    yield from [value] * bool(is_secret_name(key) or (_RANDOM.match(value) and value not in url))
             elif is_secret_name(name.decode("latin-1")):
-                yield line.rpartition(" ")[2]
+                scheme, _, value = line.rpartition(" ")
+                yield value
+                if scheme.lower() == "basic":
+                    with suppress(ValueError):
+                        yield from b64decode(value).decode("latin-1").split(":", 1)
 
 
-def for_keeping(context: dict[str, Any], headers: Mapping[bytes, list[bytes]]) -> dict[str, Any]:
+def secrets_passed(context: dict[str, Any], headers: Mapping[bytes, list[bytes]], fields: Collection[str]) -> Secrets:
+    """Returns those that `for_keeping` leaves out."""
+    return secrets_in_context(context | {"headers": _own_headers(headers)}, fields)
+
+
+def for_keeping(
+    context: dict[str, Any], headers: Mapping[bytes, list[bytes]], fields: Collection[str] = ()
+) -> dict[str, Any]:
     """Returns what a callback is passed, and the request's headers, as the store may hold them."""
-    kept = {
-        name.decode("latin-1"): lines[-1].decode("latin-1")
-        for name, lines in headers.items()
-        if lines and name not in _NOT_KEPT and not is_secret_name(name.decode("latin-1"))
-    }
-    return _without_secrets(context | {"meta": own_meta(context["meta"])}) | {"headers": kept}
+    return without_secrets(context | {"meta": own_meta(context["meta"]), "headers": _own_headers(headers)}, fields)
 
 
-def _without_secrets(data: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: _without_secrets(value) if isinstance(value, dict) else None if _is_a_secret(name, value) else value
-        for name, value in data.items()
-    }
-
-
-def _is_a_secret(name: str, value: Any) -> bool:
-    return isinstance(value, str | list) and (is_secret_name(name) or name.lower() in ("cookie", "cookies", "proxy"))
+def _own_headers(headers: Mapping[bytes, list[bytes]]) -> dict[str, str]:
+    own = ((name, lines[-1]) for name, lines in headers.items() if lines and name not in _NOT_KEPT)
+    return {name.decode("latin-1"): line.decode("latin-1") for name, line in own}

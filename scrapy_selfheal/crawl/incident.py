@@ -33,12 +33,10 @@ from ..queries.reader import Reader
 from ..store import incidents as stored_incidents
 from ..store.cases import Case
 from .challenges import Challenge
-from .credentials import secrets_in
 from .downloads import Downloads
 from .gathering import Gathering, find_a_new_address
 from .page_check import Fate, PageCheck
 from .proposers import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
-from .requests import address_of
 from .services import Services
 from .waiting import Event, run_in_thread
 
@@ -379,8 +377,8 @@ class Incident:
         return signs
 
     def _secrets(self) -> Secrets:
-        own = [secrets_in([sent.headers], address_of(sent))] if (sent := self._template_request) else []
-        return Secrets.union([*own, *(page.record.secrets() for page in self.held)])
+        reporter, snapshot = self._services.reporter, self._case.snapshot if self._case else None
+        return reporter.secrets(self._profile, self.held, self._template_request, self._problem.urls, snapshot)
 
     def mind_the_clock(self) -> None:
         """Keeps its lease, and adds to the deadline the time that it has spent waiting for a turn."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from enum import Enum
 from typing import Any, NamedTuple
@@ -20,14 +20,14 @@ from ..detect.signs import Signs
 from ..detect.state import ScopeState
 from ..evidence.index import leaves_of
 from ..evidence.known_pages import MOST_ITEMS, Address, KnownPage, pattern_of
-from ..healing.secrets import Secrets
+from ..healing.secrets import Secrets, removable_from
 from ..queries.keys import KeysRead, keys_read_by
 from ..queries.page import Document, Page
 from ..queries.query import spell
 from ..queries.reader import Reading, Values
 from ..queries.restoring import restored
 from ..queries.visit import Visit
-from .credentials import for_keeping, secrets_in
+from .credentials import for_keeping, secrets_in, secrets_passed
 from .middlewares import Arrival
 from .requests import JUDGED_FOR, TURNED_BACK, address_of, context_of, plain
 
@@ -54,8 +54,11 @@ class RequestRecord(NamedTuple):
     reply_headers: Headers
     is_provided: bool = False  # a scrapy-poet provider gave the callback its page
 
-    def secrets(self, with_the_address: bool = True) -> Secrets:
-        return secrets_in([self.headers, self.reply_headers], self.address if with_the_address else None)
+    def secrets(self, fields: Collection[str]) -> Secrets:
+        """Returns those that came with the request, its address aside. `fields` are the names that items have."""
+        passed = secrets_passed(self.context, self.headers, fields)
+        passed -= passed.found_in(self.address.url)  # a product's id; keys there are told by the address's own rules
+        return secrets_in([self.headers, self.reply_headers], self.address) | passed
 
 
 class PageCheck:
@@ -85,7 +88,7 @@ class PageCheck:
         self.visit: Visit | None = None
         self.has_items = False
         self.callbacks_linked: set[str] = set()
-        self._items: list[Mapping[str, Any]] = []
+        self._items: list[dict[str, Any]] = []
         self._keys: KeysRead
         self._text = self.document.page.text  # as the callback gets it
         if page:
@@ -226,11 +229,11 @@ class PageCheck:
                 profile.known.offer(self._as_a_known_page(values, now))
 
     def _as_a_known_page(self, values: Values, now: float) -> KnownPage:
-        secrets, page = self.record.secrets(with_the_address=False), self.document.page
-        values = {chain: secrets.remove_in(cells) for chain, cells in values.items()}
-        known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), values, now)
-        context = for_keeping(self.record.context, self.record.headers) | {"links": sorted(self.callbacks_linked)}
-        return replace(known, items=secrets.remove_in(self._items), context=secrets.remove_in(context))
+        record, page, fields = self.record, self.document.page, {name for item in self._items for name in item}
+        secrets = removable_from(page.text, record.secrets(fields), [[*values.values()], self._items])
+        known = KnownPage.of(self.address, replace(page, text=secrets.remove(page.text)), dict(values), now)
+        context = for_keeping(record.context, record.headers, fields) | {"links": sorted(self.callbacks_linked)}
+        return replace(known, items=self._items, context=secrets.remove_in(context))
 
 
 def required_of(item: Any, required: tuple[str, ...]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from ..detect.state import ScopeState
+from ..healing.secrets import PageCleaner
 from ..queries.page import Page
 from ..store import kept
 from .credentials import for_keeping
@@ -34,6 +35,7 @@ class RecentPages:
         self._bytes = 0
         self._requests = defaultdict[ScopeState, deque[RequestRecord]](lambda: deque(maxlen=_REQUESTS_REMEMBERED))
         self._unsaved: list[kept.KeptPage] = []
+        self._cleaners: dict[ScopeState, PageCleaner] = {}
         self._is_full = False
 
     def note(self, page: PageCheck) -> None:
@@ -74,9 +76,11 @@ class RecentPages:
     def keep(self, scope: ScopeState, incident: str, record: RequestRecord, page: Page | None) -> None:
         """Keeps a request for `replay`, which downloads the page if its text isn't kept too."""
         page = None if record.is_provided else page  # only its provider can give it to the callback
+        cleaner = self._cleaners[scope] = self._cleaners.get(scope) or PageCleaner(scope.profile.known)
+        fields = cleaner.fields | scope.profile.fills.fields.keys()
         if page:
-            page = replace(page, text=record.secrets(with_the_address=False).remove(page.text))
-        context = for_keeping(record.context, record.headers)
+            page = replace(page, text=cleaner.removable_from(page.text, record.secrets(fields)).remove(page.text))
+        context = for_keeping(record.context, record.headers, fields)
         self._unsaved.append(kept.KeptPage.of(incident, scope.profile.callback, record.address, context, page))
         if len(self._unsaved) >= _BATCH:
             self.save()

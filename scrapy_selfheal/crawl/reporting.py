@@ -6,23 +6,31 @@ import logging
 import re
 from dataclasses import replace
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 from sqlalchemy import Connection
 
 from .. import signals
+from ..detect.profile import Profile
 from ..detect.state import ScopeState
+from ..evidence.known_pages import Address
 from ..healing.apply import Decisions, FleetNews
 from ..healing.brief import INSTRUCTIONS
 from ..healing.escalation import as_log, as_markdown, fenced
 from ..healing.report import Report
+from ..healing.secrets import Secrets, secrets_in_evidence, secrets_in_snapshot
+from ..healing.snapshot import Snapshot
 from ..healing.views import counted
 from ..store import incidents, kept
 from ..store import profiles as stored_profiles
 from ..store.cases import Case
 from ..store.database import make_private
+from .credentials import secrets_in
 from .notifiers import notify, outcome_suite
+from .page_check import PageCheck
 from .profiles import Profiles
 from .recent_pages import RecentPages
+from .requests import address_of
 from .settings import Options, SettingError
 
 logger = logging.getLogger("scrapy_selfheal")
@@ -39,6 +47,7 @@ class Reporter:
         self._crawler = crawler
         self._stats = crawler.stats
         self._options = options
+        self._profiles = profiles
         self._storage = profiles.storage
         self._recent_pages = recent_pages
         self._briefs: list[str] = []
@@ -57,7 +66,31 @@ class Reporter:
             logger.warning("Rolled back the repair %s.", record.repair.recipe)
         if not report.healed and not report.escalated:
             diagnoses = ", ".join(decisions.diagnoses) or "stopped"
-            logger.debug("Checked %s on %s: %s.", report.callback, " ".join(report.urls[:1]), diagnoses)
+            secrets = secrets_in_evidence([], [], [[*map(Address, report.urls)], *self._known_requests(report.site)])
+            logger.debug("Checked %s on %s: %s.", report.callback, secrets.hide(" ".join(report.urls[:1])), diagnoses)
+
+    def secrets(
+        self,
+        profile: Profile,
+        held: list[PageCheck],
+        template: Request | None,
+        urls: list[str],
+        snapshot: Snapshot | None,
+    ) -> Secrets:
+        """Returns what must not show in anything that is told of an incident."""
+        sent = {value for page in held for value in page.record.secrets(profile.fills.fields)}
+        latest = [page.address for page in held]
+        if template:
+            latest.append(address_of(template))
+            sent.update(secrets_in([template.headers], latest[-1]))
+        requests = [latest, [*map(Address, urls)], *self._known_requests(profile.site)]
+        # This runs on the reactor, and a session's tokens are on each of its pages.
+        pages = [page.page for page in [*profile.known][:1]] + [page.document.page for page in held[:1]]
+        secrets = secrets_in_evidence([*profile.known], pages, requests, sent)
+        return secrets_in_snapshot(replace(snapshot, held=(), healthy=()), secrets) if snapshot else secrets
+
+    def _known_requests(self, site: str) -> list[list[Address]]:
+        return [[page.address for page in own.known.crawled] for own in self._profiles.all() if own.site == site]
 
     def tell(self, scope: ScopeState, report: Report, news: FleetNews, case: Case | None, brief: str) -> None:
         report = self._without_what_others_told(scope, report, news)

@@ -1,1 +1,1 @@
-"""A read-only view of the store."""
+"""The dashboard is a read-only view of the store."""

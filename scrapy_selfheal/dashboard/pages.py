@@ -1,4 +1,4 @@
-"""The dashboard's pages, by file name. The same names serve for the server and for an export."""
+"""This module renders the dashboard's pages by file name, for the server and for an export alike."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ def chart(rates: Sequence[float | None]) -> list[tuple[float, float, int]]:
 
 
 class Pages:
+    """The pages are rendered from the store each time that they are asked for."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._templates = Environment(

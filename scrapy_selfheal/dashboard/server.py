@@ -1,4 +1,4 @@
-"""Serves the pages on loopback."""
+"""This module serves the dashboard on loopback."""
 
 from __future__ import annotations
 

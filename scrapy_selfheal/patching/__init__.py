@@ -1,1 +1,1 @@
-"""Turns repairs into edits of the user's source. Needs libcst."""
+"""This package turns repairs into edits of the user's source. It needs libcst."""

@@ -1,4 +1,4 @@
-"""Runs patched page objects on their old fixtures, and makes new ones of the pages as they are now."""
+"""This module runs patched page objects on their old fixtures, and makes new ones of an incident's masked pages."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _NEW_FIXTURES = 2
 
 @dataclass(frozen=True)
 class NewFixture:
+    """A new fixture is a page and the item that the patched page object makes of it, ready to be saved."""
+
     folder: Path
     response: HttpResponse
     item: Any

@@ -1,4 +1,4 @@
-"""Which repairs become which edits, and why the others can't."""
+"""This module decides which repairs become which edits, and says why the others can't."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Plan:
+    """A plan is the edits and fixtures that `patch` would write, with the repairs that it can't."""
+
     sources: dict[str, Source] = field(default_factory=dict)
     patched: list[tuple[Profile, RepairRecord]] = field(default_factory=list)
     refused: list[tuple[RepairRecord, str]] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Plain parsel calls that do what a repair does, on the old pages as on the new."""
+"""This module finds plain parsel calls that do what a repair does, on the old pages as on the new."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _NOT_STRUCK = "self::*[not(ancestor-or-self::*[self::del or self::s or self::str
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Of the step `at` in a query's chain: either a new expression for it, or steps to try beside it."""
+    """A rewrite gives the step `at` of a query's chain either a new expression, or steps to try beside it."""
 
     at: int
     expression: str = ""

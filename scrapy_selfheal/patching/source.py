@@ -1,4 +1,4 @@
-"""Edits one file, keeping its formatting."""
+"""This module edits one source file, and keeps its formatting."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ _NEARBY = 3  # lines
 
 
 class NoCleanEdit(Exception):
-    pass
+    """This error says why a repair can't be written into the source."""
 
 
 class Source:
+    """A source is one of the user's files, with the edits that are planned for it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         wrapper = MetadataWrapper(cst.parse_module(path.read_bytes()))

@@ -1,4 +1,4 @@
-"""An incident's evidence, packed so that another process can work on it."""
+"""This module packs an incident's evidence, so that another process can work on it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..evidence.known_pages import Address, KnownPage
-from ..healing.secrets import Secrets
+from ..healing.secrets import Secrets, secrets_in_snapshot
 from ..healing.snapshot import Pair, Snapshot
 from ..queries.page import Document, Page
 from ..queries.query import Chain
@@ -24,6 +24,8 @@ _ITEMS_KEPT = 3  # of a known page, to show the types of their fields
 
 @dataclass(frozen=True)
 class Case:
+    """A case is the pages and queries of one incident. Agents and new fixtures get it, so it is stored masked."""
+
     snapshot: Snapshot
     unexplained: list[Chain]
     healed: list[Repair] = field(default_factory=list)
@@ -32,11 +34,14 @@ class Case:
 
     def to_bytes(self) -> bytes:
         snapshot = self.snapshot
+        paired = {pair.document for pair in snapshot.pairs}
+        held = [document for document in snapshot.held if document not in paired][:_HELD_KEPT]
+        snapshot = replace(snapshot, held=held, healthy=snapshot.healthy[-_HEALTHY_KEPT:])
+        secrets = secrets_in_snapshot(snapshot, self.secrets)
 
         def page(page: Page) -> Any:
-            return to_data(replace(page, url=self.secrets.hide(page.url), text=self.secrets.remove(page.text)))
+            return to_data(replace(page, url=secrets.hide(page.url)))
 
-        paired = {pair.document for pair in snapshot.pairs}
         data = {
             "queries": [serialize.query_data(query, snapshot.baselines[query.chain]) for query in snapshot.queries],
             "repairs": [to_data(repair) for repairs in snapshot.repairs.values() for repair in repairs],
@@ -44,8 +49,8 @@ class Case:
             "pairs": [
                 [page(p.known.page), list(p.known.values.items()), page(p.document.page)] for p in snapshot.pairs
             ],
-            "held": [page(document.page) for document in snapshot.held if document not in paired][:_HELD_KEPT],
-            "healthy": [page(document.page) for document in snapshot.healthy[-_HEALTHY_KEPT:]],
+            "held": [page(document.page) for document in snapshot.held],
+            "healthy": [page(document.page) for document in snapshot.healthy],
             "misses": list(snapshot.misses.items()),
             "unexplained": self.unexplained,
             "items": [pair.known.items[:_ITEMS_KEPT] for pair in snapshot.pairs],
@@ -53,7 +58,8 @@ class Case:
             "supplied": [pair.known.is_supplied for pair in snapshot.pairs],
             "healed": [to_data(repair) for repair in self.healed],
         }
-        return zlib.compress(self.secrets.remove(json.dumps(data)).encode(), 2)
+        # Pages and known values lose the same texts, so a recipe that holds on the real pages holds on these.
+        return zlib.compress(json.dumps(secrets.remove_in(data)).encode(), 2)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Case:

@@ -1,4 +1,4 @@
-"""Plants a marker in every sort of credential, has the site echo them, and looks for them in all that we write."""
+"""This test plants a marker in each sort of secret, has the site echo them, and seeks them in all that we write."""
 
 import base64
 import json
@@ -15,6 +15,8 @@ from tests.production.test_downloaders import passed_on
 
 NEEDED_TO_REFETCH = {"URLMARKER", "BODYMARKER"}
 PROXY_HEADER = base64.b64encode(b"me:PROXYMARKER").decode()
+TOKENS = '<input name="_csrf" value="f3a9-c07e1CSRFMARKER"><script>var me = {"idToken": "81c4eIDMARKER"}</script>'
+LOGIN = {"http_user": "USERMARKER", "http_pass": "PASSMARKER"}
 
 
 def markers_in(text):
@@ -33,8 +35,10 @@ def everything_in(path):
 def test_no_credential_leaves_the_crawl(project, site, api):
     def proxy(request):
         page = passed_on(site, request.path)
-        echo = f"<pre>{request.headers}{request.path} {request.body.decode()} SETCOOKIEMARKER</pre></footer>"
-        return Reply(page.body.replace("</footer>", echo), headers={"Set-Cookie": "sid=SETCOOKIEMARKER"})
+        echo = f"<pre>{request.headers}{request.path} {request.body.decode()} SETCOOKIEMARKER PASSMARKER</pre>"
+        return Reply(
+            page.body.replace("</footer>", f"{echo}{TOKENS}</footer>"), headers={"Set-Cookie": "sid=SETCOOKIEMARKER"}
+        )
 
     def script(brief):
         for page in ("known-1", "old-1", "held-1"):
@@ -47,7 +51,7 @@ def test_no_credential_leaves_the_crawl(project, site, api):
     with serve(proxy) as url:
         run = project.crawl(
             "all_secrets",
-            META={"proxy": url.replace("//", "//me:PROXYMARKER@"), "api_token": "METAMARKER"},
+            META={"proxy": url.replace("//", "//me:PROXYMARKER@"), "api_token": "METAMARKER", **LOGIN},
             SELFHEAL_REPEAT_METHODS=["POST"],
             SELFHEAL_MODEL="claude-sonnet-5-6",
             SELFHEAL_PROPOSERS=["model"],

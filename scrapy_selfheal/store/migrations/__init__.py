@@ -1,4 +1,4 @@
-"""Alembic's scripts. A revision's name is the schema version that it gives."""
+"""This package holds Alembic's scripts. A revision's name is the schema version that it gives."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The first tables."""
+"""This revision creates the first tables."""
 
 from typing import Any
 
