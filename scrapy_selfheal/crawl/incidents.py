@@ -77,7 +77,10 @@ class Incidents:
             self._on_fault()
         del self.open[site := incident.scope.profile.site]
         incident.scope.note_an_incident(is_open=False)
-        self._services.pause.end(site)
+        try:
+            self._services.pause.end(site)
+        except Exception:
+            self._on_fault()
         incident.end()
 
     async def _run_until_it_must_end(self, incident: Incident) -> None:

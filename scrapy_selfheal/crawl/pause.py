@@ -42,7 +42,7 @@ class Pause:
         self._parked = defaultdict[str, list[Request]](list)
         self._room = _MOST_PARKED
         if shares_its_queue(crawler.settings):  # a worker that is killed loses what it has taken
-            self._room = crawler.settings.getint("CONCURRENT_REQUESTS")
+            self._room = crawler.settings.getint("CONCURRENT_REQUESTS") or 1
         self._held = self._uncounted = 0
         self._has_stopped_the_engine = False
         self._ticked = self._began = time.monotonic()  # the crawl, as if it had never stood still
@@ -114,7 +114,7 @@ class Pause:
 
     def _steer_the_engine(self) -> None:
         engine, now = self._crawler.engine, time.monotonic()
-        must_stop = any(now - since < _BRIEF for since in self._since.values())
+        must_stop = not self._room or any(now - since < _BRIEF for since in self._since.values())
         if must_stop and not engine.paused:
             self._has_stopped_the_engine = True
             engine.pause()

@@ -83,7 +83,8 @@ class Screening:
         if check.may_be_a_challenge and not arrival.is_final:
             return response  # one of the project's middlewares may know what to do with it
         request.meta.pop(JUDGED_FOR, None)
-        scope.statuses.note_success(request.url)
+        if page or request.url not in scope.statuses.failed:  # a provider's error has been counted
+            scope.statuses.note_success(request.url)
         if check.is_suspect and not self._options.heals:
             self._run_checks.observe(check)
         elif check.is_suspect:
