@@ -5,8 +5,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import threading
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import SimpleQueue
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -63,3 +68,67 @@ def redis():
     port = free_port()
     with running([program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""], port):
         yield f"redis://127.0.0.1:{port}"
+
+
+class Relay(ThreadingTCPServer):
+    """A relay passes TCP on to a loopback server. It counts, and delays each answer by `latency` seconds."""
+
+    daemon_threads = True
+
+    def __init__(self, url, latency):
+        super().__init__(("127.0.0.1", 0), _Relayed)
+        self.port, self.latency = urlsplit(url).port, latency
+        self.url = url.replace(f":{self.port}", f":{self.server_address[1]}")
+        self.connections = self.round_trips = 0
+        self.open = set()
+
+    def cut(self):
+        for client in [*self.open]:
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+
+class _Relayed(BaseRequestHandler):
+    def handle(self):
+        relay, client, answers = self.server, self.request, SimpleQueue()
+        relay.connections += 1
+        relay.open.add(client)
+        self.was_answered = True
+        with socket.create_connection(("127.0.0.1", relay.port)) as server, suppress(OSError):
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=self.collect, args=(server, answers), daemon=True).start()
+            threading.Thread(target=self.deliver, args=(answers,), daemon=True).start()
+            time.sleep(relay.latency)  # TCP's own handshake
+            try:
+                while data := client.recv(2**16):
+                    relay.round_trips += self.was_answered
+                    self.was_answered = False
+                    server.sendall(data)
+            finally:
+                relay.open.discard(client)
+                server.shutdown(socket.SHUT_RDWR)
+
+    def collect(self, server, answers):
+        with suppress(OSError):
+            while data := server.recv(2**16):
+                answers.put((time.monotonic() + self.server.latency, data))
+        answers.put(None)
+
+    def deliver(self, answers):
+        with suppress(OSError):
+            for due, data in iter(answers.get, None):
+                time.sleep(max(0, due - time.monotonic()))
+                self.was_answered = True
+                self.request.sendall(data)
+            self.request.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def relay(url, latency=0.0):
+    with Relay(url, latency) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

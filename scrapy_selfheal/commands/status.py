@@ -1,3 +1,5 @@
+"""This module is `status`, which shows each spider's health, last crawl, incidents and repairs."""
+
 from __future__ import annotations
 
 from ..store import overview
@@ -15,7 +17,8 @@ def status(context: Context) -> Result:
     rows = [["SPIDER", "HEALTH", "LAST CRAWL", "ITEMS", "REPAIRS", "OPEN"]]
     for spider in spiders:
         last = spider["last_crawl"]
-        crawl = [f"{when(last['time'])} {last['reason']}", str(last["items"])] if last else ["none", ""]
+        workers = f", {last['workers']} workers" if last and last["workers"] > 1 else ""
+        crawl = [f"{when(last['time'])} {last['reason']}{workers}", str(last["items"])] if last else ["none", ""]
         active = sum(repair["status"] == "active" for repair in spider["repairs"])
         rows.append([spider["name"], spider["health"], *crawl, str(active), str(len(spider["incidents"]))])
     incidents = [f"{line} breaks {len(names)} spiders: {', '.join(names)}" for line, names in shared.items()]

@@ -5,12 +5,15 @@ from __future__ import annotations
 import logging
 import time
 
+from sqlalchemy import Connection
+
 from ..detect.state import ScopeState
 from ..healing.apply import FleetNews
-from ..store import incidents, leases
+from ..healing.report import Report, new_id
+from ..store import incidents, leases, workers
 from ..store.profiles import key_of
 from .profiles import Profiles
-from .waiting import POLL, sleep
+from .waiting import POLL, Event, sleep, start
 
 logger = logging.getLogger("scrapy_selfheal")
 
@@ -26,26 +29,44 @@ class Fleet:
         self._profiles = profiles
         self._storage = profiles.storage
         self._longest_wait = 2 * (profiles.options.deadline + profiles.options.wait_for_help)
-        self._began = time.time()
+        self.began = time.time()  # the crawl; joining may move it back, so read it in the store's thread
+        self._worker = new_id()
+        self._has_joined = False
+        self._left = Event()
         self._leases: dict[str, tuple[dict[str, str], float]] = {}  # by incident, each with when it was renewed
         self._own: set[str] = set()  # incidents
         self.waiting: set[str] = set()  # incidents
+
+    def join(self) -> None:
+        """Joins the crawl that other workers are on, if any, and stays in it until `leave`."""
+
+        async def stay() -> None:
+            while not self._left.is_set and not self._storage.is_closed:
+                self._storage.put(self._be_present)
+                await self._left.wait(workers.SECONDS / 3)
+
+        if self._profiles.is_shared:
+            start(stay())
+
+    def leave(self, has_run_out_of_requests: bool) -> None:
+        self._left.set()
+        if self._profiles.is_shared:
+            self._storage.put(self._leave, self._profiles.shares_its_queue and not has_run_out_of_requests)
 
     async def take_a_turn(self, scope: ScopeState, incident: str) -> FleetNews:
         profiles, profile = self._profiles, scope.profile
         if not profiles.is_shared:
             return FleetNews()
         self._own.add(incident)
-        await self._take_the_lease(key_of(profiles.spider_name, profile), incident)
-        stored = await profiles.learn_from_others(scope)
+        await self._take_the_lease(key := key_of(profiles.spider_name, profile), incident)
+        found = await profiles.learn_from_others([scope])
         profiles.save([profile])  # for a worker that first meets this callback while it is broken
         ours = {record.id for record in profile.records}
-        theirs = [r for r in (stored.records if stored else ()) if r.id not in ours]
-        told = await self._storage.use(incidents.latest, profiles.spider_name, ("open",), write=False) or []
-        reports = [entry.report for entry in told if (entry.report.callback, entry.report.site) == profile.key]
+        theirs = [record for stored in found for record in stored.records if record.id not in ours]
+        told = await self._storage.use(self._escalations, key, write=False) or []
         return FleetNews(
             [record for record in theirs if record.status in ("active", "suggested")],
-            [report for report in reports if report.time >= self._began and report.id not in self._own],
+            [report for report in told if report.id not in self._own],
         )
 
     async def _take_the_lease(self, key: dict[str, str], incident: str) -> None:
@@ -74,3 +95,18 @@ class Fleet:
     def end_the_turn(self, incident: str) -> None:
         if self._leases.pop(incident, None):
             self._storage.put(leases.give_back, incident)
+
+    # These run in the store's thread.
+
+    def _be_present(self, db: Connection) -> None:
+        if self._has_joined:
+            workers.stay(db, self._profiles.spider_name, self._worker, self.began)
+        else:
+            self.began = workers.join(db, self._profiles.spider_name, self._worker, self.began)
+            self._has_joined = True
+
+    def _leave(self, db: Connection, work_is_left: bool) -> None:
+        workers.leave(db, self._profiles.spider_name, self._worker, self.began, work_is_left)
+
+    def _escalations(self, db: Connection, key: dict[str, str]) -> list[Report]:
+        return incidents.open_since(db, key, self.began)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Collection, Coroutine, Iterable
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -30,13 +30,14 @@ from .requests import callback_of, site_of
 from .scrapy_compat import poet_injector
 from .settings import Options, fixtures_folder, shares_its_queue
 from .storage import Storage
-from .waiting import Event, run_in_thread, start
+from .waiting import Event, Turns, run_in_thread, start
 
 logger = logging.getLogger("scrapy_selfheal")
 
 MOST_SCOPES = 500
 _YOUNG = 10  # pages; an older baseline needs no help from fixtures
 _SAVE_EVERY = 60  # seconds
+_FRESH = 10  # seconds for which what was read at the start will do, for a worker with a queue of its own
 
 
 class Profiles:
@@ -46,7 +47,8 @@ class Profiles:
         self._crawler = crawler
         self.options = options
         self.storage = storage
-        self.is_shared = bool(options.database_url) or shares_its_queue(crawler.settings)
+        self.shares_its_queue = shares_its_queue(crawler.settings)
+        self.is_shared = bool(options.database_url) or self.shares_its_queue
         self.scopes: dict[tuple[str, str], ScopeState] = {}
         self.templates: dict[ScopeState, Request] = {}  # the latest of each, for our downloads to borrow from
         self.fixture_tests: dict[Profile, FixtureTests] = {}
@@ -56,7 +58,10 @@ class Profiles:
         self._ready: dict[ScopeState, Event] = {}
         self._shared: dict[ScopeState, int] = {}  # how many known pages each had
         self._saved_at: dict[ScopeState, int] = {}  # how many pages each had seen
-        self._saved = -math.inf
+        self._saved = self._opened = -math.inf
+        self._to_ask_about: set[ScopeState] = set()
+        self._to_share: set[ScopeState] = set()
+        self._asking, self._sharing = Turns(), Turns()
 
     @property
     def spider_name(self) -> str:
@@ -92,6 +97,7 @@ class Profiles:
 
     async def open(self) -> None:
         stored = await self.storage.open(stored_profiles.load, self.spider_name) or ()
+        self._opened = time.monotonic()
         self._not_met = {profile.key: profile for profile in stored}
         for profile in stored:
             await self._announce_repairs(profile)
@@ -141,8 +147,9 @@ class Profiles:
         scope.profile.all_of_the_spider = self.all
         ready = self._ready[scope] = Event()
         try:
-            if self.is_shared and not scope.profile.queries:
-                await self.learn_from_others(scope)
+            is_fresh = not self.shares_its_queue and time.monotonic() - self._opened < _FRESH
+            if self.is_shared and not scope.profile.queries and not is_fresh:
+                await self._ask_about(scope)
             self._read_expectations(scope.profile)
             await self._add_fixtures(scope, request)
         finally:
@@ -165,28 +172,45 @@ class Profiles:
             for scope in self.scopes.values() if self.is_shared else ():
                 # A worker that has only ever seen a callback's pages broken can't tell that they are.
                 if any(not scope.profile.baselines[query.chain].hits for query in scope.profile.checked):
-                    self._in_the_background(self.learn_from_others(scope))
+                    self._in_the_background(self._ask_about(scope))
+        if self._to_share:
+            self._in_the_background(self._share())
         self.storage.catch_up()
 
-    async def learn_from_others(self, scope: ScopeState) -> Profile | None:
-        """Fills the scope's gaps from what other workers have stored, and returns their profile."""
-        found = await self.storage.use(stored_profiles.load, self.spider_name, True, scope.profile, write=False)
-        for stored in found or ():
+    async def learn_from_others(self, scopes: Collection[ScopeState]) -> list[Profile]:
+        """Fills the scopes' gaps from what other workers have stored, and returns their profiles."""
+        own = {scope.profile.key: scope for scope in scopes}
+        found = await self.storage.use(stored_profiles.load, self.spider_name, True, [*own], write=False) or []
+        for stored in found:
             stored.follow_the_source()
-            scope.learn_from(stored)
-            return stored
-        return None
+            own[stored.key].learn_from(stored)
+        return found
+
+    async def _ask_about(self, scope: ScopeState) -> None:
+        """Learns from others. Scopes that come while the store is being asked share the next question."""
+        self._to_ask_about.add(scope)
+        async with self._asking.turn(scope):
+            if scope in self._to_ask_about:
+                scopes, self._to_ask_about = self._to_ask_about, set()
+                await self.learn_from_others(scopes)
 
     def share_early(self, scope: ScopeState) -> None:
-        """Saves at the first, third and seventh known page, for a worker whose own first pages are broken."""
+        """Saves at the first, third and seventh known page, for a worker whose own first pages are broken.
 
-        async def share() -> None:
-            await self.learn_from_others(scope)
-            self.save([scope.profile])
-
+        Workers of one queue meet a site at the same moment, so they share at once. Others do at the next tick.
+        """
         if self.is_shared and len(scope.profile.known) > 2 * self._shared.get(scope, 0):
             self._shared[scope] = len(scope.profile.known)
-            self._in_the_background(share())
+            self._to_share.add(scope)
+            if self.shares_its_queue:
+                self._in_the_background(self._share())
+
+    async def _share(self) -> None:
+        async with self._sharing.turn(object()):
+            scopes, self._to_share = self._to_share, set()
+            if scopes:
+                await self.learn_from_others(scopes)
+                self.save(scope.profile for scope in scopes)
 
     def _in_the_background(self, work: Coroutine[Any, Any, object]) -> None:
         async def safely() -> None:

@@ -7,7 +7,10 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+
+from sqlalchemy import Connection
 
 from ..detect.back_off import allowance
 from ..detect.diagnosis import Diagnosis
@@ -44,10 +47,10 @@ class RunChecks:
         self._options = options = services.options
         self._profiles = services.profiles
         self._reporter = services.reporter
+        self._fleet = services.fleet
         self._incidents = incidents
         self.item_counter = ItemCounter(options.identity_field)
         self._observed: Counter[tuple[ScopeState, str]] = Counter()
-        self._began = time.time()
         self._arguments = ""
         self._earlier: list[Summary] = []
         self._invalid: Counter[str] = Counter()
@@ -75,6 +78,7 @@ class RunChecks:
         earlier = await self._profiles.storage.use(
             runs.normal, self._profiles.spider_name, self._arguments, write=False
         )
+        self._fleet.join()
         self._earlier = earlier or []
         self.item_counter = ItemCounter(self._options.identity_field or next((s.identity for s in self._earlier), ""))
 
@@ -223,18 +227,23 @@ class RunChecks:
         ]
         acceptable = about_size[0] if is_whole and about_size else ""
         is_normal = is_whole and not escalations and self._options.heals
-        self._profiles.storage.put(
-            runs.save, runs.Run(spider, time.time(), reason, self._arguments, is_normal, acceptable, self._summary())
-        )
+        storage = self._profiles.storage
+        run = runs.Run(spider, time.time(), reason, self._arguments, is_normal, acceptable, self._summary())
+        storage.put(self._save_the_run, run)
         if self._is_complete and self._options.heals:
             # A break that is still there has a new incident by now.
             sites = {scope.profile.key for scope in self._scopes if scope.statuses.pages}
-            self._profiles.storage.put(
-                stored_incidents.close_earlier,
-                spider,
-                self._began,
-                None if is_normal and self.item_counter.items else sites,
-            )
+            storage.put(self._close_earlier_incidents, None if is_normal and self.item_counter.items else sites)
+        self._fleet.leave(has_run_out_of_requests=self._is_complete)
+
+    # These run in the store's thread.
+
+    def _save_the_run(self, db: Connection, run: runs.Run) -> None:
+        crawl = self._fleet.began if self._profiles.is_shared else 0
+        runs.save(db, replace(run, summary=replace(run.summary, crawl=crawl)))
+
+    def _close_earlier_incidents(self, db: Connection, keys: set[tuple[str, str]] | None) -> None:
+        stored_incidents.close_earlier(db, self._profiles.spider_name, self._fleet.began, keys)
 
 
 def _error_key(kind: str, scope: ScopeState) -> str:

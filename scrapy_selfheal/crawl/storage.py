@@ -9,11 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from ..store.database import LOCK_WAIT, Store, StoreError
 from .settings import Options
-from .waiting import run_in_thread, start
+from .waiting import run_in_thread, sleep, start
 
 logger = logging.getLogger("scrapy_selfheal")
 
@@ -22,6 +23,8 @@ T = TypeVar("T")
 _PATIENT_WAIT = 10  # seconds for a lock, at the start and the end of a crawl
 _REST = 30  # seconds after a failure, since an incident may be waiting for each try
 _MOST_OWED = 100
+
+_Call = tuple[Callable[..., object], tuple[Any, ...]]
 
 
 class Storage:
@@ -32,9 +35,9 @@ class Storage:
         self.on_fault = on_fault
         self._thread = ThreadPoolExecutor(1, "selfheal-store")
         self._store: Store | None = None
-        self._owed: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
+        self._owed: deque[_Call] = deque()
         self._rests_until = 0.0
-        self._has_warned = self._is_closed = False
+        self._has_warned = self.is_closed = False
 
     async def open(self, load: Callable[..., T], *arguments: Any) -> T | None:
         """Reads the store. One that can't be read now is never written, as that would replace what we haven't seen."""
@@ -42,7 +45,7 @@ class Storage:
 
     async def use(self, function: Callable[..., T], *arguments: Any, write: bool = True) -> T | None:
         """Runs one of the store's functions, and returns None if the store isn't to be had."""
-        if self._is_closed:
+        if self.is_closed:
             return None
         return await run_in_thread(self._use, function, arguments, write, thread=self._thread)
 
@@ -52,18 +55,23 @@ class Storage:
         self.catch_up()
 
     def catch_up(self) -> None:
-        if self._owed and not self._is_closed:
-            start(self._write_in_the_thread(closing=False))
+        if self._owed and not self.is_closed:
+            start(self._write_soon())
 
     async def close(self) -> None:
-        await self._write_in_the_thread(closing=True)
-        self._is_closed = True
-        self._thread.shutdown(wait=False)
+        if not self.is_closed:
+            self.is_closed = True
+            await self._in_the_thread(self._close)
+            self._thread.shutdown(wait=False)
 
-    async def _write_in_the_thread(self, closing: bool) -> None:
+    async def _write_soon(self) -> None:
+        await sleep(0)  # so that what is asked for together shares a transaction
+        if not self.is_closed:
+            await self._in_the_thread(self._write_what_is_owed)
+
+    async def _in_the_thread(self, work: Callable[[], None]) -> None:
         try:
-            if not self._is_closed:
-                await run_in_thread(self._write_what_is_owed, closing, thread=self._thread)
+            await run_in_thread(work, thread=self._thread)
         except Exception:
             self.on_fault()
 
@@ -72,15 +80,18 @@ class Storage:
     def _open(self, load: Callable[..., T], arguments: tuple[Any, ...]) -> T | None:
         try:
             store = self._store = self._options.store
+            store.stay_connected()
             if store.path is None or store.path.exists():
                 return self._run(load, arguments, write=False, wait=_PATIENT_WAIT)
         except (OSError, StoreError) as error:
             self._warn(error, "It is left as it is, and this crawl goes on from memory")
+            if self._store:
+                self._store.disconnect()
             self._store = None
         return None
 
     def _use(self, function: Callable[..., T], arguments: tuple[Any, ...], write: bool) -> T | None:
-        self._write_what_is_owed(closing=False)
+        self._write_what_is_owed()
         store = self._store
         if store and time.monotonic() >= self._rests_until and (write or not store.path or store.path.is_file()):
             try:
@@ -89,18 +100,34 @@ class Storage:
                 self._rest(error)
         return None
 
-    def _write_what_is_owed(self, closing: bool) -> None:
-        while self._store and self._owed and (closing or time.monotonic() >= self._rests_until):
-            owed = self._owed.popleft()
+    def _close(self) -> None:
+        self._rests_until = 0
+        try:
+            self._write_what_is_owed(_PATIENT_WAIT)
+        finally:
+            if self._store:
+                self._store.disconnect()
+
+    def _write_what_is_owed(self, wait: float = LOCK_WAIT) -> None:
+        """Writes it all in one transaction. If that is refused, each is tried alone, so only the culprit is lost."""
+        most, bug = len(self._owed), None
+        is_open = self._store is not None and time.monotonic() >= self._rests_until
+        while is_open and (calls := [self._owed.popleft() for _ in range(min(most, len(self._owed)))]):
             try:
-                self._run(*owed, write=True, wait=_PATIENT_WAIT if closing else LOCK_WAIT)
-            except StoreError as error:
-                self._rest(error)
-                if isinstance(error.__cause__, OperationalError | OSError):  # locked, full or away, which may pass
-                    self._owed.appendleft(owed)
-                    break
+                self._run(_call_each, (calls,), write=True, wait=wait)
+            except Exception as error:
+                may_pass = isinstance(error.__cause__, OperationalError | OSError)  # locked, full or away
+                if may_pass or len(calls) > 1:
+                    self._owed.extendleft(reversed(calls))
+                if not isinstance(error, StoreError):
+                    bug = error
+                elif may_pass or len(calls) == 1:
+                    self._rest(error)
+                most, is_open = 1, not may_pass
         while len(self._owed) > _MOST_OWED:
             self._owed.popleft()
+        if bug:
+            raise bug
 
     def _run(self, function: Callable[..., T], arguments: tuple[Any, ...], write: bool, wait: float = LOCK_WAIT) -> T:
         assert self._store
@@ -115,3 +142,8 @@ class Storage:
         if not self._has_warned:
             self._has_warned = True
             logger.warning("Can't use the store %s: %s. %s.", self._store or "in the data folder", error, outcome)
+
+
+def _call_each(db: Connection, calls: list[_Call]) -> None:
+    for function, arguments in calls:
+        function(db, *arguments)

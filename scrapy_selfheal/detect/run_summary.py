@@ -1,4 +1,4 @@
-"""Sums up a crawl, and compares it with earlier complete ones."""
+"""This module sums up a crawl, and compares it with earlier complete ones."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _STEADY = 1.3
 
 @dataclass(frozen=True)
 class Summary:
+    """A summary is what one run delivered, in the figures that later runs are compared with."""
+
     items: int = 0
     distinct: int = 0
     identity: str = ""  # the field that tells items apart
@@ -27,6 +29,7 @@ class Summary:
     fills: dict[str, float] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)  # shares of the pages, by kind, callback and site
     delivered: int = 0  # items that got through the pipelines
+    crawl: float = 0  # in a fleet, when the crawl began that this run was a worker of
 
 
 def infer_identity(items: Sequence[Mapping[str, Any]]) -> str:
@@ -40,6 +43,8 @@ def infer_identity(items: Sequence[Mapping[str, Any]]) -> str:
 
 
 class ItemCounter:
+    """An item counter counts the items of a run, and estimates from a sample how many are distinct."""
+
     def __init__(self, identity: str) -> None:
         self.identity = identity
         self.items = 0

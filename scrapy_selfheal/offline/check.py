@@ -1,4 +1,4 @@
-"""`check`: runs the spider as it is on the known pages, and judges its items."""
+"""This module is `check`, which runs the spider as it is on the known pages, and judges its items."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _AT_ONCE = 8
 
 @dataclass(frozen=True)
 class Checked:
+    """This is what `check` found: a verdict on each thing that it looks at."""
+
     verdicts: list[Verdict]
     pages: int
     repairs_used: int
@@ -33,6 +35,8 @@ class Checked:
 
 
 class NothingKnown(Exception):
+    """The spider has no known page to be judged on."""
+
     def __str__(self) -> str:
         return "no page of this spider is known; crawl it once, or supply rows with `scrapy selfheal golden import`"
 

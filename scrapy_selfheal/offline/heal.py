@@ -1,4 +1,4 @@
-"""`heal`: the whole loop outside a crawl, confirmed by a fresh download."""
+"""This module is `heal`, which repairs queries outside a crawl, and confirms that by a fresh download."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ from .runner import Runner
 
 @dataclass
 class Healed:
+    """This is what `heal` found, and whether a fresh download confirmed it."""
+
     reports: list[Report] = field(default_factory=list)
     briefs: list[str] = field(default_factory=list)
     confirmation: Checked | None = None
@@ -59,16 +61,20 @@ async def heal(runner: Runner, progress: Progress, dry_run: bool) -> Healed:
     is_partial = any(report.escalated for report in result.reports)
     # Beside a field that can't be healed, the others are kept as long as no value is wrong.
     result.kept = result.confirmation.passed or (is_partial and all(v.passed for v in result.confirmation.verdicts[2:]))
-    if result.kept:
-        with runner.options.store.transaction() as db:
+
+    def save() -> None:
+        with runner.options.store.transaction() as db:  # not `Storage`, since a failure here must be an error
             spider = stored.spider_name
             stored_profiles.save(db, spider, map(stored_profiles.pack, profiles))
             for profile in profiles:
                 for known in (page for page in profile.known if page.pinned):
                     golden.put(db, spider, profile.callback, profile.site, known)
-            incidents.close_earlier(db, spider, began, {(w.callback, w.site) for w in profiles})
+            incidents.close_earlier(db, spider, began, {profile.key for profile in profiles})
             for report in result.reports:
                 incidents.save(db, report, "open" if report.escalated else "healed", cases[report.id])
+
+    if result.kept:
+        await run_in_thread(save)
     return result
 
 

@@ -1,4 +1,4 @@
-"""A spider's known pages, run again as they are now."""
+"""This module runs a spider's known pages again, as the site serves them now."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ Progress = Callable[[int, int], None]  # done, of how many
 
 @dataclass(frozen=True, eq=False)
 class Revisit:
+    """A revisit is a known page, with what the spider makes of it now."""
+
     profile: Profile
     known: KnownPage
     run: PageRun

@@ -1,4 +1,4 @@
-"""`replay`: the spider as it is now, on the pages kept from an incident."""
+"""This module is `replay`, which runs the spider as it is now on the pages kept from an incident."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _AT_ONCE = 32
 
 @dataclass
 class Replayed:
+    """This is what `replay` made, and which earlier items that replaces."""
+
     pages: int = 0
     downloaded: int = 0
     items: int = 0

@@ -1,1 +1,1 @@
-"""What outlives a crawl."""
+"""This package keeps what crawls have learnt, in SQLite or PostgreSQL."""

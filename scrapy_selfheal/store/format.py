@@ -32,7 +32,7 @@ KEYS: dict[type, str] = {
         "old_classes right_places wrong_places"
     ),
     RepairRecord: "id repair evidence approved status served doubted field where source_line proposer incident gate",
-    Summary: "items distinct identity sample fills errors delivered",
+    Summary: "items distinct identity sample fills errors delivered crawl",
     Attempt: "proposer recipe reason",
     Sample: "url known found repaired",
     Entry: "time who text",

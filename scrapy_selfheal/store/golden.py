@@ -1,4 +1,4 @@
-"""Known pages, as a person manages them."""
+"""This module lets a person list, add, pin and drop known pages."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from .tables import known_pages, watches
 
 @dataclass(frozen=True)
 class Entry:
+    """An entry is a known page with the id by which a person names it."""
+
     id: int
     callback: str
     page: KnownPage

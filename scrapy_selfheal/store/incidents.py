@@ -1,4 +1,4 @@
-"""Incidents, and the evidence of those that need a person."""
+"""This module stores incidents, and the evidence of those that need a person."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, tuple_, update
 
 from ..healing.report import Report
 from . import tables
@@ -20,6 +20,8 @@ Status = Literal["healed", "waiting", "open", "closed"]
 
 @dataclass(frozen=True)
 class Stored:
+    """A stored incident is its report, and how it stands now."""
+
     status: Status
     report: Report
 
@@ -57,13 +59,19 @@ def case_of(db: Connection, id: str) -> Case | None:
     return Case.from_bytes(data) if data else None
 
 
-def close_earlier(db: Connection, spider: str, before: float, watches: Collection[tuple[str, str]] | None) -> None:
-    """Those of the given callbacks and sites, or all."""
+def open_since(db: Connection, profile_key: dict[str, str], time: float) -> list[Report]:
+    """Returns the escalations of one callback and site, newest first."""
     table = tables.incidents
-    query = select(table.c.id, table.c.callback, table.c.site).filter_by(spider=spider)
-    for row in db.execute(query.where(table.c.time < before, table.c.status.in_(("open", "waiting")))).all():
-        if watches is None or (row.callback, row.site) in watches:
-            set_status(db, row.id, "closed")
+    query = select(table.c.report).filter_by(**profile_key, status="open").where(table.c.time >= time)
+    return [*map(Report.from_data, db.scalars(query.order_by(table.c.time.desc())))]
+
+
+def close_earlier(db: Connection, spider: str, before: float, keys: Collection[tuple[str, str]] | None) -> None:
+    """Closes those of the given callbacks and sites, or all."""
+    table = tables.incidents
+    earlier = update(table).filter_by(spider=spider).where(table.c.time < before)
+    earlier = earlier if keys is None else earlier.where(tuple_(table.c.callback, table.c.site).in_([*keys]))
+    db.execute(earlier.where(table.c.status.in_(("open", "waiting"))).values(status="closed"))
 
 
 def set_status(db: Connection, id: str, status: Status) -> None:

@@ -1,4 +1,4 @@
-"""Pages kept from incidents, to be run again once the spider is fixed."""
+"""This module stores the pages kept from incidents, to be run again once the spider is fixed."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _ROW_OVERHEAD = 150
 
 @dataclass(frozen=True)
 class KeptPage:
+    """A kept page is a request whose items went out broken, with its markup if there was room."""
+
     incident: str
     callback: str
     address: Address

@@ -1,4 +1,4 @@
-"""Which worker of a fleet may heal a callback just now."""
+"""This module decides which worker of a fleet may heal a callback just now."""
 
 from __future__ import annotations
 

@@ -1,11 +1,11 @@
-"""Every spider at a glance. It imports none of the healing code, so that `status` starts fast."""
+"""This module reads how every spider stands. It imports none of the healing code, so that `status` starts fast."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from .tables import incidents, repairs, runs, watches
 
@@ -21,14 +21,33 @@ def spiders(db: Connection, only: str | None = None) -> list[Data]:
 
     found = defaultdict(unknown, {name: unknown() for name in db.scalars(own(select(watches.c.spider).distinct()))})
     newest = own(select(func.max(runs.c.id))).group_by(runs.c.spider)
-    for run in db.execute(select(*runs.c["spider", "time", "reason", "summary"]).where(runs.c.id.in_(newest))):
-        found[run.spider]["last_crawl"] = {"time": run.time, "reason": run.reason, "items": run.summary["delivered"]}
+    for name, last_crawl in _last_crawls(db, newest).items():
+        found[name]["last_crawl"] = last_crawl
     live = repairs.c.status.in_(("active", "suggested", "proved"))
     for row in db.execute(own(select(*repairs.c["id", "spider", "status", "summary"]).where(live))):
         found[row.spider]["repairs"].append({"id": row.id, "status": row.status, **row.summary})
     for incident in listed(db, only, open_only=True, most=None):
         found[incident["spider"]]["incidents"].append(incident)
     return [{"name": name, "health": _health(found[name]), **found[name]} for name in sorted(found)]
+
+
+def _last_crawls(db: Connection, newest: Any) -> dict[str, Data]:
+    """Sums each spider's newest run with those of the other workers of its crawl."""
+    query = select(*runs.c["spider", "time", "reason", "summary"]).order_by(runs.c.id.desc())
+    workers = {run.spider: [run] for run in db.execute(query.where(runs.c.id.in_(newest)))}
+    if began := {name: run.summary["crawl"] for name, (run,) in workers.items() if run.summary.get("crawl")}:
+        is_recent = runs.c.time >= case(began, value=runs.c.spider)
+        for run in db.execute(query.where(runs.c.id.not_in(newest), is_recent)):
+            workers[run.spider] += [run] * (run.summary.get("crawl") == began[run.spider])
+    return {
+        name: {
+            "time": own[0].time,
+            "reason": next((run.reason for run in own if run.reason != "finished"), "finished"),
+            "items": sum(run.summary["delivered"] for run in own),
+            "workers": len(own),
+        }
+        for name, own in workers.items()
+    }
 
 
 def _health(spider: Data) -> str:

@@ -1,4 +1,4 @@
-"""Calls from outside agents to a paused crawl, and its answers. Through the store, so that we open no port."""
+"""This module passes an outside agent's calls to a paused crawl, and its answers back, so that we open no port."""
 
 from __future__ import annotations
 

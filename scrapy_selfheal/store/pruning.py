@@ -1,4 +1,4 @@
-"""Keeps a spider's share of the store under 50 MB. What is oldest goes first; `kept` minds its own 16 MB."""
+"""This module keeps a spider's share of the store under 50 MB, oldest out first. `kept` minds its own 16 MB."""
 
 from __future__ import annotations
 
@@ -17,12 +17,11 @@ _IN_ONE_STATEMENT = 200
 
 def prune_knowledge(db: Connection, spider: str) -> None:
     """Spares what a person pinned, repairs that are in force or wait, and the watches that have either."""
-    ended = _rows(db, repairs, spider, "approved", repairs.c.status.in_(("retired", "rolled back")))
-    _trim(db, repairs, ended, 200, 1 * MB)
+    records = _rows(db, repairs, spider, "approved")
+    _trim(db, repairs, [row for row in records if row.status in ("retired", "rolled back")], 200, 1 * MB)
     pages = _rows(db, known_pages, spider, "seen")
     spared = {(row.callback, row.site) for row in pages if row.pinned}
-    live = select(repairs.c.callback, repairs.c.site).filter_by(spider=spider)
-    spared |= {(callback, site) for callback, site in db.execute(live.where(repairs.c.status != "retired"))}
+    spared |= {(row.callback, row.site) for row in records if row.status != "retired"}
     unspared = [row for row in _rows(db, watches, spider, "saved") if (row.callback, row.site) not in spared]
     gone = {(row.callback, row.site) for row in _trim(db, watches, unspared, 2000, 5 * MB)}
     _delete(db, known_pages, [row for row in pages if (row.callback, row.site) in gone])
@@ -47,12 +46,12 @@ def prune_runs(db: Connection, spider: str) -> None:
     _trim(db, runs, _rows(db, runs, spider, "id"), 200, 2 * MB)
 
 
-def _rows(db: Connection, table: Table, spider: str, age: str, *conditions: Any) -> Sequence[Row[Any]]:
+def _rows(db: Connection, table: Table, spider: str, age: str) -> Sequence[Row[Any]]:
     """Newest first: the short columns, and the size of the long ones."""
     long = [column for column in table.c if isinstance(column.type, Json | LargeBinary)]
     size: Any = sum(func.length(column) for column in long) + _ROW_OVERHEAD
     short = [column for column in table.c if column not in set(long)]
-    query = select(*short, size.label("bytes")).where(table.c.spider == spider, *conditions)
+    query = select(*short, size.label("bytes")).where(table.c.spider == spider)
     found: Any = db.execute(query.order_by(table.c[age].desc()))
     return list(found)
 

@@ -1,4 +1,4 @@
-"""One row for each crawl."""
+"""This module stores a summary of each run, for later runs to be compared with."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _COMPARED = 5
 
 @dataclass(frozen=True)
 class Run:
+    """A run is one crawl of a spider, or one worker's part of it."""
+
     spider: str
     time: float
     reason: str

@@ -1,4 +1,4 @@
-"""The database's tables."""
+"""This module declares the database's tables."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ SCHEMA_VERSION = 2
 
 
 class Json(TypeDecorator[Any]):
-    """As text, since PostgreSQL's own JSON types refuse some things that items hold, such as NaN."""
+    """This type stores JSON as text, since PostgreSQL's own refuse some things that items hold, such as NaN."""
 
     impl = Text
     cache_ok = True

@@ -16,6 +16,15 @@ class Worker(Plain):
             yield scrapy.Request(f"{self.shop}/plant/{number}", self.parse_plant)
 
 
+class ManySites(Plain):
+    name = "many_sites"
+
+    async def start(self):
+        for number in range(10):
+            for site in self.settings["SITES"]:
+                yield scrapy.Request(f"{site}/plant/{number}", self.parse_plant)
+
+
 class WithMeta(Plain):
     name = "with_meta"
 
