@@ -81,6 +81,8 @@ class Relay(ThreadingTCPServer):
         self.url = url.replace(f":{self.port}", f":{self.server_address[1]}")
         self.connections = self.round_trips = 0
         self.open = set()
+        self.answering, self.is_holding_an_answer = threading.Event(), False
+        self.answering.set()
 
     def cut(self):
         for client in [*self.open]:
@@ -119,6 +121,8 @@ class _Relayed(BaseRequestHandler):
         with suppress(OSError):
             for due, data in iter(answers.get, None):
                 time.sleep(max(0, due - time.monotonic()))
+                self.server.is_holding_an_answer = not self.server.answering.is_set()
+                self.server.answering.wait()
                 self.was_answered = True
                 self.request.sendall(data)
             self.request.shutdown(socket.SHUT_RDWR)

@@ -1,17 +1,19 @@
-"""Workers that share a store take turns at a break, so that it is healed, paid for and told once."""
+"""This module lets workers that share a store take turns at a break, so that it is healed, paid for and told once."""
 
 from __future__ import annotations
 
 import logging
 import time
+from typing import Literal
 
 from sqlalchemy import Connection
 
+from ..detect.profile import Profile
 from ..detect.state import ScopeState
 from ..healing.apply import FleetNews
 from ..healing.report import Report, new_id
 from ..store import incidents, leases, workers
-from ..store.profiles import key_of
+from ..store.profiles import key_of, load
 from .profiles import Profiles
 from .waiting import POLL, Event, sleep, start
 
@@ -20,6 +22,8 @@ logger = logging.getLogger("scrapy_selfheal")
 _LONGEST_POLL = 1
 _WORTH_SAYING = 3  # seconds of waiting
 _RENEW_EVERY = leases.SECONDS / 5
+
+_Stored = tuple[list[Profile], list[Report]]  # one scope's profile, if it has one, and this crawl's escalations of it
 
 
 class Fleet:
@@ -58,37 +62,37 @@ class Fleet:
         if not profiles.is_shared:
             return FleetNews()
         self._own.add(incident)
-        await self._take_the_lease(key := key_of(profiles.spider_name, profile), incident)
-        found = await profiles.learn_from_others([scope])
-        profiles.save([profile])  # for a worker that first meets this callback while it is broken
+        found, told = await self._wait_for_the_lease(key_of(profiles.spider_name, profile), incident)
+        for stored in found:
+            profiles.learn(scope, stored)
+        profiles.share(scope)  # for a worker that first meets this callback while it is broken
         ours = {record.id for record in profile.records}
         theirs = [record for stored in found for record in stored.records if record.id not in ours]
-        told = await self._storage.use(self._escalations, key, write=False) or []
         return FleetNews(
             [record for record in theirs if record.status in ("active", "suggested")],
             [report for report in told if report.id not in self._own],
         )
 
-    async def _take_the_lease(self, key: dict[str, str], incident: str) -> None:
-        """Waits for the lease, and goes on without it if the store is away."""
+    async def _wait_for_the_lease(self, key: dict[str, str], incident: str) -> _Stored:
+        """Returns what is stored by then. It goes on without the lease if the store is away."""
         began, has_said = time.monotonic(), False
+        self._leases[incident] = key, began  # to be given back even if the incident ends during a try
         try:
-            while (is_ours := await self._storage.use(leases.take, key, incident)) is False:
+            while (stored := await self._storage.use(self._try_the_lease, key, incident)) is False:
                 self.waiting.add(incident)
                 if (waited := time.monotonic() - began) > self._longest_wait:
-                    return
+                    return await self._storage.use(self._read, key, write=False) or ([], [])
                 if waited > _WORTH_SAYING and not has_said:
                     has_said = True
                     logger.info("Paused while another worker looks into %s on %s.", key["callback"], key["site"])
                 await sleep(min(POLL + waited / 10, _LONGEST_POLL))
         finally:
             self.waiting.discard(incident)
-        if is_ours:
-            self._leases[incident] = key, time.monotonic()
+        return stored or ([], [])
 
     def keep_the_turn(self, incident: str) -> None:
         key, renewed = self._leases.get(incident, (None, 0))
-        if key and time.monotonic() - renewed > _RENEW_EVERY:
+        if key and incident not in self.waiting and time.monotonic() - renewed > _RENEW_EVERY:
             self._leases[incident] = key, time.monotonic()
             self._storage.put(leases.take, key, incident)
 
@@ -108,5 +112,9 @@ class Fleet:
     def _leave(self, db: Connection, work_is_left: bool) -> None:
         workers.leave(db, self._profiles.spider_name, self._worker, self.began, work_is_left)
 
-    def _escalations(self, db: Connection, key: dict[str, str]) -> list[Report]:
-        return incidents.open_since(db, key, self.began)
+    def _try_the_lease(self, db: Connection, key: dict[str, str], incident: str) -> _Stored | Literal[False]:
+        return leases.take(db, key, incident) and self._read(db, key)
+
+    def _read(self, db: Connection, key: dict[str, str]) -> _Stored:
+        found = load(db, key["spider"], only=[(key["callback"], key["site"])])
+        return found, incidents.open_since(db, key, self.began)

@@ -177,14 +177,15 @@ class Profiles:
             self._in_the_background(self._share())
         self.storage.catch_up()
 
-    async def learn_from_others(self, scopes: Collection[ScopeState]) -> list[Profile]:
-        """Fills the scopes' gaps from what other workers have stored, and returns their profiles."""
+    def learn(self, scope: ScopeState, stored: Profile) -> None:
+        """Fills the scope's gaps from what other workers have stored."""
+        stored.follow_the_source()
+        scope.learn_from(stored)
+
+    async def _learn_from_others(self, scopes: Collection[ScopeState]) -> None:
         own = {scope.profile.key: scope for scope in scopes}
-        found = await self.storage.use(stored_profiles.load, self.spider_name, True, [*own], write=False) or []
-        for stored in found:
-            stored.follow_the_source()
-            own[stored.key].learn_from(stored)
-        return found
+        for stored in await self.storage.use(stored_profiles.load, self.spider_name, True, [*own], write=False) or ():
+            self.learn(own[stored.key], stored)
 
     async def _ask_about(self, scope: ScopeState) -> None:
         """Learns from others. Scopes that come while the store is being asked share the next question."""
@@ -192,24 +193,25 @@ class Profiles:
         async with self._asking.turn(scope):
             if scope in self._to_ask_about:
                 scopes, self._to_ask_about = self._to_ask_about, set()
-                await self.learn_from_others(scopes)
+                await self._learn_from_others(scopes)
 
     def share_early(self, scope: ScopeState) -> None:
-        """Saves at the first, third and seventh known page, for a worker whose own first pages are broken.
-
-        Workers of one queue meet a site at the same moment, so they share at once. Others do at the next tick.
-        """
+        """Shares at the first, third and seventh known page, for a worker whose own first pages are broken."""
         if self.is_shared and len(scope.profile.known) > 2 * self._shared.get(scope, 0):
             self._shared[scope] = len(scope.profile.known)
-            self._to_share.add(scope)
-            if self.shares_its_queue:
-                self._in_the_background(self._share())
+            self.share(scope)
+
+    def share(self, scope: ScopeState) -> None:
+        """Workers of one queue meet a site at the same moment, so they share at once. Others do at the next tick."""
+        self._to_share.add(scope)
+        if self.shares_its_queue:
+            self._in_the_background(self._share())
 
     async def _share(self) -> None:
         async with self._sharing.turn(object()):
             scopes, self._to_share = self._to_share, set()
             if scopes:
-                await self.learn_from_others(scopes)
+                await self._learn_from_others(scopes)
                 self.save(scope.profile for scope in scopes)
 
     def _in_the_background(self, work: Coroutine[Any, Any, object]) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cache
 from pkgutil import resolve_name
@@ -15,6 +16,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
 from scrapy.utils.httpobj import urlparse_cached
 
 from ..evidence.known_pages import Address
+from ..healing.secrets import is_secret_name
 from ..queries.page import Format, Page
 from .scrapy_compat import JsonResponse
 
@@ -39,6 +41,7 @@ _SCALARS = frozenset({str, int, float, bool, type(None)})
 _DEEPEST = 8
 _ITEM_CLASS = "selfheal item class"
 _PAGE_METHOD = "selfheal page method"
+_PAGE_METHOD_CLASS = "scrapy_playwright.page:PageMethod"
 
 
 def page_of(response: Response, max_bytes: int) -> Page | None:
@@ -90,8 +93,8 @@ def plain(value: Any, tagged: bool = False, depth: int = 0) -> Any:
         return value
     if depth < _DEEPEST and isinstance(value, list | tuple | set):
         return [plain(entry, tagged, depth + 1) for entry in value]
-    if tagged and type(value).__name__ == "PageMethod" and isinstance(value.method, str):
-        return {_PAGE_METHOD: value.method, "args": plain(value.args), "kwargs": plain(value.kwargs)}
+    if tagged and type(value).__name__ == "PageMethod":
+        return _page_method_data(value)
     if depth < _DEEPEST and (isinstance(value, Mapping) or is_item(value)):
         fields = value if isinstance(value, Mapping) else ItemAdapter(value)
         data = {str(name): plain(entry, tagged, depth + 1) for name, entry in fields.items()}
@@ -119,23 +122,23 @@ def request_for(spider: Spider, callback: str, address: Address, context: Mappin
     if not callable(method):
         raise LookupError(f"the spider has no callback {callback!r}")
     headers = dict(context.get("headers", {})) | ({"Content-Type": address.content_type} if address.body else {})
-    meta = _revived(own_meta(context.get("meta", {}))) | {"dont_cache": True}
-    if methods := meta.get(_PAGE_METHODS):  # one that calls a function of the spider's is stored only as text
-        meta[_PAGE_METHODS] = [own for own in _listed(methods) if not isinstance(own, str | None)]
-    cb_kwargs = _revived(context.get("cb_kwargs", {}))
+    meta = _revived(own_meta(context.get("meta", {})), spider) | {"dont_cache": True}
+    if methods := meta.get(_PAGE_METHODS):  # one that wasn't stored as data is text, or None
+        meta[_PAGE_METHODS] = _each(methods, lambda own: _skipped() if isinstance(own, str | None) else own)
+    cb_kwargs = _revived(context.get("cb_kwargs", {}), spider)
     return Request(
         address.url, method, address.method, headers, address.body, meta=meta, dont_filter=True, cb_kwargs=cb_kwargs
     )
 
 
-def _revived(value: Any) -> Any:
+def _revived(value: Any, spider: Spider) -> Any:
     if isinstance(value, list):
-        return [_revived(entry) for entry in value]
+        return [_revived(entry, spider) for entry in value]
     if not isinstance(value, dict):
         return value
     if _PAGE_METHOD in value:
-        return resolve_name("scrapy_playwright.page:PageMethod")(value[_PAGE_METHOD], *value["args"], **value["kwargs"])
-    fields = {name: _revived(entry) for name, entry in value.items() if name != _ITEM_CLASS}
+        return _page_method(value, spider)
+    fields = {name: _revived(entry, spider) for name, entry in value.items() if name != _ITEM_CLASS}
     kind = resolve_name(value[_ITEM_CLASS]) if _ITEM_CLASS in value else dict
     return kind(**fields) if ItemAdapter.is_item_class(kind) else fields
 
@@ -147,12 +150,50 @@ def without_the_browser_page(meta: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the meta for a download of ours, which is rendered alike in a page that is closed afterwards."""
     own = {name: value for name, value in meta.items() if name not in (BROWSER_PAGE, "playwright_include_page")}
     if methods := own.get(_PAGE_METHODS):  # each is given its result
-        own[_PAGE_METHODS] = [*map(copy, _listed(methods))]
+        own[_PAGE_METHODS] = _each(methods, copy)
     return own
 
 
-def _listed(methods: Any) -> list[Any]:
-    return [*(methods.values() if isinstance(methods, dict) else methods)]
+def needs_the_browser(context: Mapping[str, Any]) -> bool:
+    """Returns whether a stored request's callback got more than markup: the browser's page, or a method's result."""
+    meta = context.get("meta", {})
+    methods = meta.get(_PAGE_METHODS) or ()
+    listed = methods.values() if isinstance(methods, dict) else methods
+    return bool(meta.get("playwright_include_page")) or any(isinstance(m, dict) and m.get("has_result") for m in listed)
+
+
+def _each(methods: Any, change: Callable[[Any], Any]) -> Any:
+    """Keeps each one's name or position, by which the callback finds its result."""
+    return (
+        {name: change(own) for name, own in methods.items()} if isinstance(methods, dict) else [*map(change, methods)]
+    )
+
+
+def _page_method_data(own: Any) -> dict[str, Any] | None:
+    """Returns None for one that types into a field with a secret's name."""
+    name, arguments = own.method, [*own.args, *own.kwargs.values()]
+    if name in ("fill", "type") and any(is_secret_name(str(argument)) for argument in arguments):
+        return None
+    if not isinstance(name, str):
+        name = f"{getattr(name, '__module__', '')}:{getattr(name, '__name__', '')}"
+    has_result = isinstance(own.result, str | bytes | int | float | list | dict)
+    return {_PAGE_METHOD: name, "args": plain(own.args), "kwargs": plain(own.kwargs), "has_result": has_result}
+
+
+def _page_method(data: dict[str, Any], spider: Spider) -> Any:
+    """A stored name is only ever looked up in the spider's own package."""
+    module, is_a_function, method = data[_PAGE_METHOD].rpartition(":")
+    if is_a_function:
+        is_own = module.partition(".")[0] == type(spider).__module__.partition(".")[0]
+        owners = (sys.modules.get(module), spider) if is_own else ()
+        found = (getattr(owner, method, None) for owner in owners)
+        method = next((own for own in found if getattr(own, "__module__", None) == module), None)
+    return resolve_name(_PAGE_METHOD_CLASS)(method, *data["args"], **data["kwargs"]) if method else _skipped()
+
+
+def _skipped() -> Any:
+    """Returns a page method that does nothing, in the place of one that can't be made again."""
+    return resolve_name(_PAGE_METHOD_CLASS)("wait_for_timeout", 0)
 
 
 async def close_the_browser_page(request: Request) -> bool:

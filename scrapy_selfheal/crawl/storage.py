@@ -38,6 +38,7 @@ class Storage:
         self._owed: deque[_Call] = deque()
         self._rests_until = 0.0
         self._has_warned = self.is_closed = False
+        self._connecting = self._thread.submit(self._connect)  # while Scrapy builds its engine
 
     async def open(self, load: Callable[..., T], *arguments: Any) -> T | None:
         """Reads the store. One that can't be read now is never written, as that would replace what we haven't seen."""
@@ -77,11 +78,15 @@ class Storage:
 
     # These run in the store's thread.
 
+    def _connect(self) -> bool:
+        """Returns whether there may be anything to read."""
+        store = self._store = self._options.store
+        store.stay_connected()
+        return store.path.exists() if store.path else store.exists
+
     def _open(self, load: Callable[..., T], arguments: tuple[Any, ...]) -> T | None:
         try:
-            store = self._store = self._options.store
-            store.stay_connected()
-            if store.path is None or store.path.exists():
+            if self._connecting.result():
                 return self._run(load, arguments, write=False, wait=_PATIENT_WAIT)
         except (OSError, StoreError) as error:
             self._warn(error, "It is left as it is, and this crawl goes on from memory")

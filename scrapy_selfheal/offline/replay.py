@@ -8,7 +8,7 @@ from typing import Any
 from itemadapter import ItemAdapter
 
 from ..crawl.page_check import required_of
-from ..crawl.requests import request_for, site_of
+from ..crawl.requests import needs_the_browser, request_for, site_of
 from ..crawl.waiting import gather
 from ..detect.item_checks import is_blank
 from ..detect.run_summary import infer_identity
@@ -49,8 +49,9 @@ async def replay(runner: Runner, progress: Progress, pages: list[KeptPage], fiel
         return whole
 
     async def one(kept: KeptPage) -> PageRun:
-        run = PageRun(page=kept.page, delivers=is_whole)
-        if run.page is None and kept.address.method not in runner.options.repeat_methods:
+        may_repeat = kept.address.method in runner.options.repeat_methods
+        run = PageRun(page=None if may_repeat and needs_the_browser(kept.context) else kept.page, delivers=is_whole)
+        if run.page is None and not may_repeat:
             run.error = f"it was not kept, and SELFHEAL_REPEAT_METHODS doesn't allow {kept.address.method}"
             return run
         result.downloaded += run.page is None

@@ -189,8 +189,8 @@ def _open(connection: Connection, opening: list[str], has_tables: bool) -> int |
 def _bring_up_to_date(connection: Connection, version: int | None) -> None:
     if version is None:  # as the migrations would, but with no need to import Alembic
         every_table = tables.metadata.sorted_tables
-        creating = [*map(CreateTable, every_table), *(CreateIndex(i) for table in every_table for i in table.indexes)]
-        statements = [str(statement.compile(connection)) for statement in creating]
+        statements = [str(CreateTable(table).compile(connection)) for table in every_table]
+        statements += [str(CreateIndex(index).compile(connection)) for table in every_table for index in table.indexes]
         _run_together(connection, [*statements, f"INSERT INTO {_SCHEMA} VALUES ('{tables.SCHEMA_VERSION}')"])
     elif version < tables.SCHEMA_VERSION:
         from .migrations import migrate

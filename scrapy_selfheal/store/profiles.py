@@ -100,7 +100,8 @@ def _save_repairs(db: Connection, entries: list[tuple[dict[str, str], RepairReco
     for _, entry in entries:
         on_rollback(db, partial(setattr, entry, "stored_status", entry.stored_status))
         if entry.id in statuses and statuses[entry.id] == entry.stored_status:
-            changed.append(row := serialize.repair_row(entry) | {"own_id": entry.id})
+            row = serialize.repair_row(entry)
+            changed.append(row | {"own_id": entry.id})
             entry.stored_status = row["status"]
     if changed:  # first, or a repair that is no longer in force might be taken for a new one's twin
         db.execute(update(table).where(table.c.id == bindparam("own_id")), changed)

@@ -1,4 +1,4 @@
-"""Refetches go the way of the spider's own requests: through its browser, its proxy or Zyte API."""
+"""Our downloads go the way of the spider's own requests: through its browser, its proxy or Zyte API."""
 
 import base64
 import json
@@ -11,6 +11,7 @@ import pytest
 from shop import layouts
 from shop.server import Reply, serve
 
+from tests.harness import by_code
 from tests.servers import program
 
 ALONE = {"scrapy_selfheal.Addon": 400}
@@ -23,15 +24,21 @@ def drawn_by_script(look):
     )
 
 
+def browser():
+    return {
+        "ADDONS": ALONE,
+        "DOWNLOAD_HANDLERS": {"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
+        "PLAYWRIGHT_LAUNCH_OPTIONS": {"executable_path": program("chromium"), "args": OFFLINE},
+    }
+
+
 def crawl_in_a_browser(project, keeps_pages):
     return project.crawl(
         "rendered",
-        ADDONS=ALONE,
         KEEPS_PAGES=keeps_pages,
         CONCURRENT_REQUESTS=2,  # so two held requests can have every page that the browser may open
         SELFHEAL_DEADLINE=40,
-        DOWNLOAD_HANDLERS={"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
-        PLAYWRIGHT_LAUNCH_OPTIONS={"executable_path": program("chromium"), "args": OFFLINE},
+        **browser(),
     )
 
 
@@ -59,6 +66,28 @@ def test_a_page_that_changes_before_it_is_rendered_again_is_checked_again(projec
     run = crawl_in_a_browser(project, keeps_pages=True)
     assert [item["price"] for item in run.items] == [item["price"] for item in site.items]
     assert run["diagnosis/absent"] and run.outcome == "healed"
+
+
+def test_check_heal_and_replay_keep_the_page_methods(project, site):
+    def show_after_a_click(look):
+        form = "<meta charset=utf-8><input id=password><button id=open onclick='draw()'>Open</button>"
+        site.show(lambda p: f"{form}<script>draw = () => document.body.innerHTML = {json.dumps(look(p))}</script>")
+
+    project.always, site.plants = browser(), 5
+    show_after_a_click(layouts.classic)
+    assert project.crawl("clicking").items == site.items
+    show_after_a_click(layouts.sign_in)
+    assert project.crawl("clicking").outcome == "escalated"
+    (line,) = [line for line in project.command("status").stdout.splitlines() if "withheld" in line]
+    assert b"TYPEDMARKER" not in (project.data / "selfheal.db").read_bytes()
+
+    show_after_a_click(layouts.renamed)
+    done = project.command("heal", "clicking")
+    assert (done.returncode, "plant__cost" in done.stdout) == (0, True), done.stdout + done.stderr
+    for command in (["check", "clicking"], ["replay", line.split()[0], "-o", "again.jsonl"]):
+        done = project.command(*command)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert by_code(map(json.loads, (project.folder / "again.jsonl").read_text().splitlines())) == site.items
 
 
 def passed_on(site, url):

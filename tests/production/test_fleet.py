@@ -1,5 +1,6 @@
-"""Four workers, each in a folder of its own, share a Redis queue and a store."""
+"""In these tests, workers, each in a folder of its own, share a Redis queue and a store."""
 
+import json
 import threading
 import time
 from collections import Counter
@@ -17,6 +18,15 @@ HEALTHY_PAGES = 12  # that each gets
 on_sqlite, on_postgresql = (
     pytest.mark.parametrize("database", [kind], indirect=True) for kind in ("sqlite", "postgresql")
 )
+
+
+def queue_at(redis):
+    return {
+        "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
+        "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
+        "SCHEDULER_PERSIST": True,
+        "REDIS_URL": redis,
+    }
 
 
 @pytest.fixture
@@ -40,11 +50,7 @@ def fleet(tmp_path, site, database):
             return (layouts.classic if is_healthy else look)(site.plant(request.number))
 
         site.routes["plant"] = plant
-        shared = {
-            "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
-            "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
-            "SCHEDULER_PERSIST": True,
-            "REDIS_URL": redis,
+        shared = queue_at(redis) | {
             "CONCURRENT_REQUESTS": 2,
             "SELFHEAL_DIR": str(tmp_path / "shared"),
             "SELFHEAL_DATABASE_URL": database,
@@ -67,6 +73,11 @@ def items_of(runs):
 
 def notifications(runs):
     return sum(event[0] == "notified" for run in runs for event in run.events)
+
+
+def last_crawl(project):
+    (spider,) = json.loads(project.command("status", "--json").stdout)["spiders"]
+    return spider["last_crawl"]["workers"], spider["last_crawl"]["items"]
 
 
 def test_one_heals_and_pays_and_the_others_adopt(fleet, site, api):
@@ -104,6 +115,7 @@ def test_a_break_that_cannot_be_healed_is_paid_for_and_told_once(fleet, site, ap
     assert never_wrong(items_of(runs), site.items)
     assert [run.outcome for run in runs] == ["escalated"] * WORKERS
     assert (len(api.requests), notifications(runs)) == (1, 1)
+    assert last_crawl(fleet.project) == (WORKERS, site.plants)
 
     (line,) = [line for line in fleet.project.command("status").stdout.splitlines() if "withheld" in line]
     blank = sum(item["price"] is None for item in items_of(runs))
@@ -117,3 +129,38 @@ def test_another_takes_over_from_a_healer_that_is_killed(fleet, site):
     assert sorted((run["healed"], run["adopted"]) for run in survivors) == [(0, 1), (0, 1), (1, 0)]
     assert all(item in site.items for item in items_of(survivors))
     assert len(items_of(survivors)) >= site.plants - HEALTHY_PAGES - 2  # what the killed one had taken from the queue
+
+
+@on_postgresql
+def test_a_late_worker_does_not_escalate_again_and_the_next_crawl_does(tmp_path, project, site, database):
+    def look(plant):
+        if "Could not heal" in project.log and not is_kept_running.is_set():
+            is_kept_running.set()
+            may_end.wait(80)
+        return layouts.sign_in(plant)
+
+    late, is_kept_running, may_end = Project(tmp_path / "late", site), threading.Event(), threading.Event()
+    project.always = late.always = {"SELFHEAL_DATABASE_URL": database, "SELFHEAL_ACTIONS": ["tests.probes.Notify"]}
+    site.show(look, after=30)
+    first = project.start("plain", CONCURRENT_REQUESTS=2)
+    wait_until(is_kept_running.is_set, 60)
+    runs = [late.crawl("plain")]
+    may_end.set()
+    runs.append(project.finish(first))
+    assert [(run.outcome, notifications([run])) for run in runs] == [("escalated", 0), ("escalated", 1)]
+    assert last_crawl(project) == (2, 2 * site.plants)
+    assert project.command("status").stdout.count("withheld") == 1, "the late worker leaves the incident open"
+
+    assert notifications([late.crawl("plain")]) == 1
+    assert last_crawl(project) == (1, site.plants)
+
+
+def test_a_worker_that_takes_over_an_unfinished_queue_does_not_escalate_again(project, site):
+    site.plants = 200
+    site.show(layouts.sign_in, after=30)
+    with servers.redis() as redis:
+        project.always = queue_at(redis) | {"SELFHEAL_ACTIONS": ["tests.probes.Notify"]}
+        runs = [project.crawl("worker", CLOSESPIDER_ITEMCOUNT=90), project.crawl("worker")]
+        assert [(run["escalated"], notifications([run])) for run in runs] == [(1, 1), (1, 0)]
+        assert last_crawl(project) == (2, len(items_of(runs)))
+        assert notifications([project.crawl("worker", SCHEDULER_FLUSH_ON_START=True)]) == 1

@@ -1,13 +1,19 @@
+"""These tests show what a crawl asks of its store, and that no trouble with the store costs it an item."""
+
 import os
 import resource
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from shop import layouts
+from shop.server import serve
 
-from tests.servers import free_port, program
+from tests.harness import wait_until
+from tests.servers import free_port, program, relay
+
+on_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
 
 
 def is_healed_with_one_warning(run, site):
@@ -58,6 +64,7 @@ def test_what_a_locked_store_missed_is_written_once_it_is_free(project, site):
             if site.served == 5:
                 other.execute("begin exclusive")
             if "Healed" in project.log:
+                wait_until(lambda: "Can't use the store" in project.log)
                 other.rollback()
             return (layouts.renamed if site.served > 20 else layouts.classic)(plant)
 
@@ -73,6 +80,44 @@ def test_a_store_that_vanishes_is_made_again(project, site):
     assert project.crawl("plain").items == site.items
     run = project.crawl("plain")
     assert (run.items, run["repairs_in_force"]) == (site.items, 1)
+
+
+@on_postgresql
+def test_a_crawl_of_many_sites_takes_one_connection_and_few_round_trips(project, site, database):
+    with ExitStack() as stack, relay(database) as server:
+        sites = [stack.enter_context(serve(site.answer)) for _ in range(10)]
+        for _ in ("first", "later"):
+            server.connections = server.round_trips = 0
+            run = project.crawl("many_sites", SITES=sites, SELFHEAL_DATABASE_URL=server.url, SELFHEAL_CHECK_INTERVAL=90)
+            assert (len(run.items), run.outcome, server.connections) == (100, "quiet", 1)
+            assert server.round_trips < 70  # about 35, and more on a machine so slow that the crawl asks for news
+
+
+@on_postgresql
+def test_a_connection_that_is_lost_is_made_again(project, site, database):
+    with relay(database) as server:
+        at_page(site, 20, server.cut)
+        run = project.crawl("plain", SELFHEAL_DATABASE_URL=server.url)
+        assert (run.items, run.outcome, server.connections) == (site.items, "healed", 2)
+        assert "repaired" in project.command("status").stdout
+
+
+@on_postgresql
+def test_pages_flow_while_the_store_does_not_answer(project, site, database):
+    def look(plant):
+        if site.served == 2:  # the store may be asked about a callback's first page
+            server.answering.clear()
+            wait_until(lambda: server.is_holding_an_answer)
+        if site.served == 3:
+            server.answering.set()
+        return layouts.classic(plant)
+
+    with relay(database) as server:
+        site.show(look)
+        settings = {"SITES": [site.url], "CONCURRENT_REQUESTS": 1, "SELFHEAL_CHECK_INTERVAL": 1}
+        run = project.crawl("many_sites", SELFHEAL_DATABASE_URL=server.url, **settings)
+    assert (len(run.items), run.outcome) == (10, "quiet")
+    assert "Can't use the store" not in run.log
 
 
 def test_a_server_that_is_down_costs_nothing_and_its_password_is_not_shown(project, site):

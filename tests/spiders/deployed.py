@@ -1,4 +1,4 @@
-"""Spiders that lean on what is around them: a shared queue, a browser, a proxy."""
+"""These spiders lean on what is around them: a shared queue, a browser, a proxy."""
 
 from copy import deepcopy
 
@@ -70,3 +70,32 @@ class Rendered(Plain):
             await response.meta["playwright_page"].close()
         for item in super().parse_plant(response):
             yield item
+
+
+async def find_the_address(page):
+    return page.url
+
+
+class Clicking(Plain):
+    name = "clicking"
+
+    def parse(self, response):
+        from scrapy_playwright.page import PageMethod
+
+        for request in super().parse(response):
+            methods = {
+                "sign in": PageMethod("fill", "#password", "TYPEDMARKER"),
+                "open": PageMethod("click", selector="#open"),
+                "function": PageMethod(find_the_address),
+                "method": PageMethod(self.count_articles, "article"),
+            }
+            meta = {"playwright": True, "playwright_page_methods": methods}
+            yield request.replace(meta=meta) if "/plant/" in request.url else request
+
+    async def count_articles(self, page, selector):
+        return await page.locator(selector).count()
+
+    def parse_plant(self, response):
+        methods = response.meta["playwright_page_methods"]
+        assert (methods["function"].result, methods["method"].result) == (response.url, 1)
+        yield from super().parse_plant(response)

@@ -1,4 +1,4 @@
-"""Each test runs on SQLite and on PostgreSQL."""
+"""These tests run on SQLite and on PostgreSQL."""
 
 import math
 import random
@@ -10,8 +10,11 @@ from dataclasses import replace
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from scrapy.utils.defer import deferred_f_from_coro_f
 from sqlalchemy import inspect, text
 
+from scrapy_selfheal.crawl.settings import Options
+from scrapy_selfheal.crawl.storage import Storage
 from scrapy_selfheal.detect.profile import Profile
 from scrapy_selfheal.detect.repair_records import RepairRecord
 from scrapy_selfheal.detect.run_summary import Summary
@@ -20,8 +23,10 @@ from scrapy_selfheal.healing.report import Report
 from scrapy_selfheal.queries.query import Step
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
-from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, profiles, runs, tables
+from scrapy_selfheal.store import golden, incidents, kept, leases, migrations, overview, profiles, runs, tables, workers
 from scrapy_selfheal.store.database import Store, StoreError
+from tests.harness import wait_until
+from tests.servers import relay
 
 KEY = {"spider": "s", "callback": "parse", "site": "shop.test"}
 LATER_MIGRATION = """
@@ -105,6 +110,81 @@ def test_of_workers_that_start_together_one_gets_the_lease(store, monkeypatch):
     assert take(taken.index(True)), "its holder can renew it"
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + leases.SECONDS + 1)
     assert take("another")
+
+
+def test_a_change_of_status_is_saved_by_the_second_try(store):
+    record = RepairRecord("one", Repair((Step("css", "b.price::text"),), Recipe("css", "b.cost")), "", 0)
+    with store.transaction() as db:
+        profiles.save_repair(db, KEY, record)
+    record.status = "rolled back"
+    with pytest.raises(StoreError), store.transaction() as db:
+        profiles.save_repair(db, KEY, record)
+        db.execute(text("nonsense"))
+    with store.transaction() as db:
+        profiles.save_repair(db, KEY, record)
+        assert profiles.repairs_of(db, "one")[0].status == "rolled back"
+
+
+@deferred_f_from_coro_f
+async def test_a_write_that_is_refused_takes_no_other_with_it(store, tmp_path, database):
+    storage = Storage(Options(dir=str(tmp_path), database_url=database), on_fault=pytest.fail)
+    await storage.open(profiles.load, "s")
+    storage.put(golden.put, "s", "parse", "shop.test", known(1))
+    storage.put(lambda db: db.execute(tables.leases.insert().values(KEY)))
+    storage.put(golden.put, "s", "parse", "shop.test", known(2))
+    await storage.close()
+    with store.transaction() as db:
+        assert len(golden.load(db, "s")) == 2
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_kept_connection_is_made_again_when_lost_and_closed_at_the_end(tmp_path, database):
+    with relay(database) as server:
+        (store := Store(tmp_path, server.url)).stay_connected()
+        for is_lost in (False, False, True, False):
+            if is_lost:
+                server.cut()
+            with store.transaction() as db:
+                assert leases.take(db, KEY, "us")
+        assert server.connections == 2
+        store.disconnect()
+        wait_until(lambda: not server.open)
+
+
+def test_workers_are_on_one_crawl_while_one_of_them_runs_or_has_left_work(store, monkeypatch):
+    def joins(worker, after):
+        now = time.time() + after
+        monkeypatch.setattr(time, "time", lambda: now)
+        return workers.join(db, "s", worker, now) != now
+
+    with store.transaction() as db:
+        assert not joins("first", 0)
+        crawl = time.time()
+        assert joins("second", 30)
+        workers.leave(db, "s", "first", crawl, work_is_left=False)
+        workers.leave(db, "s", "second", crawl, work_is_left=True)
+        assert joins("third", 300)
+        workers.leave(db, "s", "third", crawl, work_is_left=False)
+        assert not joins("killed", 1)
+        assert not joins("endless", workers.SECONDS + 1)
+        workers.stay(db, "s", "endless", time.time(), seconds=math.inf)
+        assert not joins("the next night", workers.LONGEST_CRAWL + 1)
+
+
+def test_the_last_crawl_sums_its_own_workers(store):
+    with store.transaction() as db:
+        for spider, crawl, items, reason in [
+            ("s", 1.5, 1, "finished"),
+            ("s", 2.5, 10, "shutdown"),
+            ("alone", 0, 5, "finished"),
+            ("alone", 0, 7, "finished"),
+            ("s", 2.5, 100, "finished"),
+        ]:
+            runs.save(db, runs.Run(spider, 3, reason, "", False, "", Summary(delivered=items, crawl=crawl)))
+        assert [spider["last_crawl"] for spider in overview.spiders(db)] == [
+            {"time": 3, "reason": "finished", "items": 7, "workers": 1},
+            {"time": 3, "reason": "shutdown", "items": 110, "workers": 2},
+        ]
 
 
 def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
