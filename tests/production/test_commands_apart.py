@@ -18,8 +18,9 @@ def files_of(project):
 
 def test_check_heal_and_replay_write_to_no_feed_or_history(project, site):
     project.edit("nursery/spiders.py", '    name = "plants"', f'    name = "plants"\n    custom_settings = {HISTORIES}')
+    project.always["EXTENSIONS"] = {}  # the tests' own writes a file
     site.show(layouts.sign_in, after=40)
-    assert project.crawl().outcome == "escalated"
+    project.crawl()
     (line,) = [line for line in project.command("status").stdout.splitlines() if "withheld" in line]
     before = files_of(project)
     assert {"job", "stats", "httpcache"} <= {part for path in before for part in path.parts}

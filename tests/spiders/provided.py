@@ -40,3 +40,10 @@ class ProvidedItem(ProvidedPage):
 
     def parse_plant(self, response: DummyResponse, plant: RenderedPlant):
         yield plant
+
+
+class ProvidedBeside(ProvidedPage):
+    name = "provided_beside"
+
+    async def parse_plant(self, response, page: RenderedPlantPage):  # with no DummyResponse, Scrapy downloads it too
+        yield await page.to_item()
