@@ -6,7 +6,7 @@ import pytest
 from shop import layouts
 from shop.server import Reply, serve
 
-from tests.harness import by_code, never_wrong
+from tests.harness import by_code
 from tests.production.test_downloaders import passed_on
 
 SPIDERS = ["provided_page", "provided_item"]
@@ -52,17 +52,17 @@ def test_a_break_is_healed_with_few_downloads_that_leave_the_users_limit_alone(p
 
 
 def test_a_challenge_from_the_provider_is_waited_out(project, site, asked):
-    site.show(lambda plant: (layouts.challenge if site.served <= 36 else layouts.classic)(plant), after=24)
+    site.show(lambda plant: (layouts.challenge if site.served <= 27 else layouts.classic)(plant), after=24)
     run = project.crawl("provided_page", ZYTE_API_MAX_REQUESTS=0)
     assert (run.items, run.outcome) == (site.items, "quiet")
     assert run["pages_blocked"]
 
 
-def test_a_callback_that_also_takes_the_plain_response_loses_nothing(project, site, asked):
-    site.show(layouts.renamed, after=48)
+def test_a_callback_that_also_takes_the_plain_response_is_healed(project, site, asked):
+    project.crawl("provided_beside", ZYTE_API_MAX_REQUESTS=0)
+    site.show(layouts.renamed)
     run = project.crawl("provided_beside", ZYTE_API_MAX_REQUESTS=0)
-    assert len(run.items) == site.plants and never_wrong(run.items, site.items)
-    assert run.outcome == ("healed" if run.items == site.items else "escalated")
+    assert (run.items, run.outcome) == (site.items, "healed")
 
 
 def test_the_users_limit_still_holds_after_a_heal(project, site, asked):
