@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Self
+
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from .extension import RequiredFieldsPipeline, SelfHeal
@@ -13,8 +16,16 @@ from .settings import Options, said_plainly
 class Addon:
     """List this class in `ADDONS` to have a project's crawls watched and healed."""
 
+    _crawler: Crawler | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        self = cls()
+        self._crawler = crawler
+        return self
+
     def update_settings(self, settings: BaseSettings) -> None:
-        with said_plainly():
+        with said_plainly(self._crawler):
             options = Options.read(settings)
         if options.mode == "off":
             return

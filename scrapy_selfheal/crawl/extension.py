@@ -49,7 +49,7 @@ class SelfHeal(PageWatcher, ItemWatcher):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        with said_plainly():
+        with said_plainly(crawler):
             self = cls(crawler)
         tracing.install()
         crawler.selfheal = LiveBridge(self.incidents)  # type: ignore[attr-defined]

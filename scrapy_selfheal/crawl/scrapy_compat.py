@@ -119,6 +119,11 @@ def close_with_an_error(crawler: Crawler, reason: str) -> None:
     close_once_running()
 
 
+def count_the_start_as_failed(crawler: Crawler) -> None:
+    """Some versions, such as 2.14, exit with 1 after an error at the start only if the crawler has no spider."""
+    crawler.spider = None
+
+
 def keep_twisted_quiet_about(kind: type[Exception]) -> None:
     """`scrapy crawl` may leave the error of a failed start in a Deferred, which Twisted prints with its traceback."""
     log: Any = defer.log

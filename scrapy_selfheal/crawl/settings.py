@@ -16,12 +16,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import project_data_dir
 
 from ..store.database import Store
-from .scrapy_compat import keep_twisted_quiet_about
+from .scrapy_compat import count_the_start_as_failed, keep_twisted_quiet_about
 
 PREFIX = "SELFHEAL_"
 _MODES = ("heal", "approve", "observe", "off")
@@ -34,7 +35,7 @@ class SettingError(ValueError):
 
 
 @contextmanager
-def said_plainly() -> Iterator[None]:
+def said_plainly(starting: Crawler | None = None) -> Iterator[None]:
     """Logs a wrong setting as one line. The error still stops the crawl, but isn't logged again with its traceback."""
     try:
         yield
@@ -43,6 +44,8 @@ def said_plainly() -> Iterator[None]:
         for name in ("asyncio", "twisted", "scrapy.crawler"):
             logging.getLogger(name).addFilter(_is_about_something_else)
         keep_twisted_quiet_about(SettingError)
+        if starting:
+            count_the_start_as_failed(starting)
         raise
 
 
