@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from scrapy.settings import Settings
 
 from ..crawl.settings import Options
+from ..healing.secrets import Secrets, secrets_in_evidence
+from ..store import profiles
 from ..store.database import Store
 
 if TYPE_CHECKING:
@@ -65,6 +67,14 @@ class Context:
         if not store.exists:
             raise CommandError(f"there is no store at {store}; crawl once with the add-on, or set SELFHEAL_DIR")
         return store
+
+    def secrets(self, spider: str) -> Secrets:
+        """Returns the keys in the spider's stored requests, which no output may show."""
+        if not self.options.store.exists:
+            return Secrets()
+        with self.reading() as db:
+            known = [profile.known.crawled for profile in profiles.load(db, spider)]
+        return secrets_in_evidence([p for own in known for p in own], [], [[p.address for p in own] for own in known])
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

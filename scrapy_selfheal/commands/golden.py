@@ -18,7 +18,7 @@ from ..detect.item_checks import is_blank
 from ..detect.profile import Profile
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known_pages import MOST_ITEMS, MOST_KNOWN, Address, KnownPage
-from ..healing.secrets import Secrets, mask
+from ..healing.secrets import mask
 from ..healing.views import counted
 from ..offline.known_pages import callbacks_of
 from ..queries.origins import syntax_of
@@ -35,9 +35,16 @@ def _entries(context: Context) -> list[golden.Entry]:
 
 
 def show(context: Context) -> Result:
+    entries, secrets = _entries(context), context.secrets(context.given.spider)
     pages = [
-        {"url": mask(p.address.url), "callback": e.callback, "pinned": p.pinned, "seen": p.seen, "items": p.items}
-        for e in _entries(context)
+        {
+            "url": secrets.hide(p.address.url),
+            "callback": e.callback,
+            "pinned": p.pinned,
+            "seen": p.seen,
+            "items": p.items,
+        }
+        for e in entries
         for p in [e.page]
     ]
     with context.reading() as db:
@@ -53,7 +60,7 @@ def show(context: Context) -> Result:
     rows = [[f["field"], f["callback"], f"{f['filled']:.0%}", f["values"], f["looks"], f["rule"]] for f in fields]
     lines += ["", *table([["FIELD", "CALLBACK", "FILLED", "VALUES", "LOOKS LIKE", "YOUR RULE"], *rows])]  # type: ignore[list-item]
     return Result(
-        Secrets().hide_in({"pages": pages, "fields": fields}),
+        secrets.hide_in({"pages": pages, "fields": fields}),
         [*lines, "", "SELFHEAL_FIELDS overrides what is expected of a field."],
     )
 
@@ -79,9 +86,9 @@ def _expectations(profile: Profile, rules: Expectations) -> list[dict[str, Any]]
 
 
 def _chosen(context: Context) -> list[int]:
-    entries, ids = _entries(context), []
+    entries, ids, hide = _entries(context), [], context.secrets(context.given.spider).hide
     for url in context.given.url:
-        if not (own := [e.id for e in entries if url in (e.page.address.url, mask(e.page.address.url))]):
+        if not (own := [e.id for e in entries if url in (e.page.address.url, hide(e.page.address.url))]):
             raise CommandError(f"{url} is no known page; see `scrapy selfheal golden list {context.given.spider}`")
         ids += own
     return ids
@@ -103,7 +110,7 @@ def drop(context: Context) -> Result:
 
 def export(context: Context) -> Result:
     rows = [{"page": entry.page.address.url} | item for entry in _entries(context) for item in entry.page.items]
-    write_rows(Path(context.given.file), Secrets().hide_in(rows))
+    write_rows(Path(context.given.file), context.secrets(context.given.spider).hide_in(rows))
     return Result({"rows": len(rows)}, [f"Wrote {len(rows)} rows to {context.given.file}."])
 
 

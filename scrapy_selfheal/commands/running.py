@@ -44,12 +44,12 @@ def _run(context: Context, spider: str, work: Callable[..., Awaitable[T]], feeds
             raise CommandError(str(error)) from None
 
 
-def _verdicts(checked: checking.Checked) -> list[str]:
+def _verdicts(checked: checking.Checked, secrets: Secrets) -> list[str]:
     lines = [f"{'Crawled' if checked.crawled else 'Checked'} {counted(checked.pages, 'page')}."]
     for verdict in checked.verdicts:
         lines += [f"{'ok  ' if verdict.passed else 'FAIL'} {verdict.name}", *(f"       {d}" for d in verdict.details)]
     note = f"{checked.repairs_used} stored repairs took part; `--no-repairs` judges the source alone."
-    return Secrets().hide_in(lines + [note] * bool(checked.repairs_used))  # type: ignore[no-any-return]
+    return secrets.hide_in(lines + [note] * bool(checked.repairs_used))  # type: ignore[no-any-return]
 
 
 def check(context: Context) -> Result:
@@ -62,28 +62,28 @@ def check(context: Context) -> Result:
                 is_checked = all(field.diagnosis not in ("shortfall", "blocked") for field in stored.report.escalated)
                 if is_checked and stored.report.time < began:
                     incidents.set_status(db, stored.report.id, "closed")
-    return Result(
-        Secrets().hide_in({"passed": checked.passed, **asdict(checked)}), _verdicts(checked), not checked.passed
-    )
+    secrets = context.secrets(given.spider)
+    data = secrets.hide_in({"passed": checked.passed, **asdict(checked)})
+    return Result(data, _verdicts(checked, secrets), not checked.passed)
 
 
 def heal(context: Context) -> Result:
     dry_run = context.given.dry_run
     healed = _run(context, context.given.spider, partial(healing.heal, dry_run=dry_run))
-    lines = []
+    secrets, lines = context.secrets(context.given.spider), []
     for report, brief in zip(healed.reports, healed.briefs, strict=True):
         status = "not stored" if not healed.kept else "open" if report.escalated else "healed"
         lines += [*([brief, ""] * dry_run), *describe(report, status), ""]
     lines += ["No query is broken on the known pages."] * (not healed.reports)
     if healed.confirmation:
-        lines += _verdicts(healed.confirmation)
+        lines += _verdicts(healed.confirmation, secrets)
         lines += ["The fresh download does not confirm the repairs, so none is stored."] * (
             bool(healed.reports) and not healed.kept
         )
     is_open = any(report.escalated for report in healed.reports) or bool(
         healed.confirmation and not healed.confirmation.passed
     )
-    return Result(Secrets().hide_in(asdict(healed)), lines, is_open)
+    return Result(secrets.hide_in(asdict(healed)), lines, is_open)
 
 
 def replay(context: Context) -> Result:
@@ -117,5 +117,5 @@ def replay(context: Context) -> Result:
         done.links_not_followed
     )
     lines += [f"Failed: {failure}" for failure in done.failures[:_LISTED]]
-    hide = Secrets().hide_in
+    hide = context.secrets(stored.report.spider).hide_in
     return Result(hide({"feed": output, **asdict(done)}), hide(lines), bool(done.failures))

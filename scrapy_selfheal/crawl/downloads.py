@@ -19,7 +19,7 @@ from scrapy.http import Headers, Response
 from scrapy.http.request import NO_CALLBACK
 
 from ..evidence.known_pages import Address
-from ..healing.secrets import is_secret_name
+from ..healing.secrets import MASK, is_secret_name
 from ..queries.page import Document
 from . import scrapy_compat
 from .requests import OUR_DOWNLOAD, page_of, site_of, without_the_browser_page
@@ -64,7 +64,7 @@ class DownloadRules:
 
     def may_repeat(self, address: Address) -> bool:
         is_allowed = address.method in self.options.repeat_methods and self.is_of_this_crawl(address)
-        return is_allowed and not self._is_a_cursor(address)
+        return is_allowed and not self._is_a_cursor(address) and MASK not in address.url  # as a new fixture's may be
 
     def note_retry_after(self, request: Request, response: Response) -> None:
         text = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()

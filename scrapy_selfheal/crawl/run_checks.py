@@ -21,6 +21,7 @@ from ..detect.state import ScopeState
 from ..detect.statuses import MISSING, REFUSALS
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport, where
+from ..healing.secrets import secrets_in_evidence
 from ..healing.views import counted
 from ..store import incidents as stored_incidents
 from ..store import runs
@@ -68,7 +69,8 @@ class RunChecks:
             name, place = queries[chain].name, where(queries[chain], queries)
             self._observed[page.scope, name] += 1
             if self._observed[page.scope, name] == 1:
-                logger.warning("Would hold %s: the query for %s (%s) %s.", page.address.url, name, place, sign)
+                url = secrets_in_evidence([*page.scope.profile.known], [], [[page.address]]).hide(page.address.url)
+                logger.warning("Would hold %s: the query for %s (%s) %s.", url, name, place, sign)
 
     async def open(self) -> None:
         crawler = self._crawler

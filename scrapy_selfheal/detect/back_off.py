@@ -11,8 +11,8 @@ def allowance(false_alarms: int) -> int:
 class BackOff:
     """A back-off lets cases of one kind pass unchecked after a false alarm: none at first, then 1, 3, 7 and so on."""
 
-    def __init__(self) -> None:
-        self._false_alarms = self._to_pass = 0
+    def __init__(self, false_alarms: int = 0) -> None:
+        self._false_alarms, self._to_pass = false_alarms, 0
 
     def note_a_false_alarm(self) -> None:
         self._to_pass = allowance(self._false_alarms) - 1

@@ -49,7 +49,7 @@ class ScopeState:
         self.was_verified = False  # known pages still gave their values, when asked
         self.has_two_layouts = False
         self.challenge_values: Values | None = None  # of a challenge page that it made a hollow item of
-        self.block_pages = BackOff()  # such a page is never learnt from, so each would be asked about
+        self.block_pages = BackOff(2)  # which come in runs, as dead links do, and are never learnt from
         self._strangers = BackOff()
         self._repaired_elsewhere: set[Chain] = set()  # by another worker, so one miss is enough to ask
         self._matched: set[Chain] = set()

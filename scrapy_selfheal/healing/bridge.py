@@ -25,7 +25,7 @@ from .heal import Healing
 from .journal import Journal
 from .outcome import Finding, Suggestion
 from .report import where
-from .secrets import Secrets
+from .secrets import Secrets, secrets_in_snapshot
 from .shown_pages import pages_to_show
 from .time_limit import check_speed
 from .views import clip, pruned, shorten, surroundings
@@ -73,7 +73,7 @@ class Bridge:
         self._attempts_left = 0
         self._healing = healing
         self._unexplained = unexplained
-        self._secrets = secrets or Secrets()
+        self._secrets = secrets_in_snapshot(healing.snapshot, secrets or ())
         self._timed: set[Recipe] = set()
         self._pages = pages_to_show(healing.snapshot, [f.task for f in self.fields.values() if f.task])
 

@@ -25,7 +25,7 @@ class Journal:
     entries: list[Entry] = field(default_factory=list)
     turns: int = 0  # of the model
     tokens: int = 0
-    cost: float = 0  # dollars; 0 for a model with no known price
+    cost: float = 0  # dollars; an unknown model is priced as the dearest known one
     transcript: list[dict[str, Any]] = field(default_factory=list)
 
     def note(self, who: str, text: str) -> None:

@@ -16,7 +16,7 @@ from ..healing.apply import Decisions
 from ..healing.bridge import Bridge
 from ..healing.heal import Healing
 from ..healing.report import Report, new_id
-from ..healing.secrets import Secrets
+from ..healing.secrets import secrets_in_snapshot
 from ..healing.snapshot import Pair, Snapshot
 from ..queries.page import Document
 from ..store import golden, incidents
@@ -122,4 +122,5 @@ def _heal_one(
     report = Report(
         stored.spider_name, profile.callback, profile.site, time.time(), *found, journal=bridge.journal, id=id
     )
-    return report.without(Secrets()), Case(snapshot, [], [f.repair for f in healing.findings if f.repair]), brief
+    report = report.without(secrets_in_snapshot(snapshot))
+    return report, Case(snapshot, [], [f.repair for f in healing.findings if f.repair]), brief

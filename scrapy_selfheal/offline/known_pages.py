@@ -15,6 +15,7 @@ from ..crawl.requests import request_for
 from ..crawl.waiting import gather
 from ..detect.profile import Profile
 from ..evidence.known_pages import KnownPage
+from ..healing.secrets import MASK
 from .runner import PageRun, Runner
 
 Progress = Callable[[int, int], None]  # done, of how many
@@ -60,6 +61,7 @@ async def revisit(
     runner: Runner, profiles: list[Profile], progress: Progress, with_repairs: bool = True
 ) -> list[Revisit]:
     pages = [(w, known) for w in profiles for known in w.known if known.address.method in runner.options.repeat_methods]
+    pages = [(w, known) for w, known in pages if MASK not in known.address.url]  # a new fixture's key is masked
     finished: list[Revisit] = []
 
     async def one(profile: Profile, known: KnownPage) -> Revisit:

@@ -105,7 +105,7 @@ CUT_OFF = [{"type": "tool_use", "id": "toolu_1", "name": "submit", "input": {}}]
         (error(401, text=f"bad key {KEY}"), "answered 401"),
         (error(402), "answered 402"),
         (error(529, **{"retry-after-ms": "1"}), "answered 529"),
-        (error(429, **{"retry-after": "3600"}), "SELFHEAL_DEADLINE passed"),
+        (error(429, **{"retry-after": "3600"}), "beyond SELFHEAL_DEADLINE"),
         (message([], "refusal"), "ended in 'refusal'"),
         (message(CUT_OFF, "max_tokens"), "ended in 'max_tokens'"),
         (as_json({}), "malformed"),
@@ -145,12 +145,9 @@ def test_an_unknown_tool_or_argument_is_answered_and_the_model_goes_on(api):
     assert len(bridge.journal.transcript) == 1 + 2 * bridge.journal.turns == 11
 
 
-def test_a_model_with_no_price_is_capped_in_tokens(api):
-    def script(brief):
-        while True:
-            yield "pages", {}
+def test_a_token_that_only_a_downloaded_page_has_is_masked():
+    def look(plant):
+        script = f'<script type="application/json" id="me">{{"accessToken": "3f9a1c7eMARKER{plant.code}"}}</script>'
+        return layouts.renamed(plant).replace("<footer>", f"{script}<footer>")
 
-    api.script = script
-    bridge, journal = ask_the_model("local", budget=0.06)
-    assert "12000 tokens, as its price is unknown" in journal
-    assert 0 < bridge.journal.tokens <= 12_000
+    assert bridge_to(look).view("known-2", source="#me") == '[{"accessToken": "***"}]'
