@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Insert, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.schema import CreateIndex, CreateTable
 
@@ -43,6 +44,14 @@ def make_private(file: Path) -> None:
 def on_rollback(db: Connection, undo: Callable[[], object]) -> None:
     """Has a change in memory undone if the transaction fails, so that the write can be tried again."""
     db.get_execution_options()["selfheal_undo"].callback(undo)
+
+
+def insert_or_update(db: Connection, table: Table, where: Any = None) -> Insert:
+    """Returns an insert that replaces the row with the same key, if that meets the condition."""
+    insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)  # the other is slow to import
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    upsert: Insert = insert.on_conflict_do_update(index_elements=[*table.primary_key], set_=others, where=where)
+    return upsert
 
 
 class Store:

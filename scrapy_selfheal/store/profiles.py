@@ -15,7 +15,7 @@ from ..detect.profile import Profile
 from ..detect.repair_records import RepairRecord
 from ..evidence.known_pages import KnownPage
 from . import serialize, tables
-from .database import on_rollback
+from .database import insert_or_update, on_rollback
 from .pruning import prune_knowledge
 
 Key = tuple[str, str]  # a callback and a site
@@ -64,9 +64,9 @@ def save(db: Connection, spider: str, packed: Iterable[Packed]) -> None:
     """Saves any number of profiles in the same few statements, since each is a round trip to a server."""
     if not (by_key := {(profile.callback, profile.site): profile for profile in packed}):
         return
-    profiles, table = by_key.values(), tables.watches
-    db.execute(delete(table).where(*_of(table, spider, [*by_key])))
-    db.execute(insert(table), [key_of(spider, p) | {"saved": time.time(), "data": p.data} for p in profiles])
+    profiles = by_key.values()
+    rows = [key_of(spider, profile) | {"saved": time.time(), "data": profile.data} for profile in profiles]
+    db.execute(insert_or_update(db, tables.watches), rows)
     _save_pages(db, spider, by_key)
     _save_repairs(db, [(key_of(spider, profile), entry) for profile in profiles for entry in profile.records])
     prune_knowledge(db, spider)

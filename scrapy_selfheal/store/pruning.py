@@ -6,24 +6,30 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, LargeBinary, Row, Table, delete, func, select, tuple_
+from sqlalchemy import Connection, LargeBinary, Row, Table, delete, func, select, tuple_, union_all
 
 from .tables import Json, cases, incidents, known_pages, proposals, repairs, runs, watches
 
 MB = 10**6
 _ROW_OVERHEAD = 200  # bytes, for its short columns and its indexes
 _IN_ONE_STATEMENT = 200
+# The most rows, and the most bytes.
+_ENDED_REPAIRS = 200, 1 * MB
+_PROFILES = 2000, 5 * MB
+_KNOWN_PAGES = 10**9, 12 * MB
 
 
 def prune_knowledge(db: Connection, spider: str) -> None:
     """Spares what a person pinned, repairs that are in force or wait, and the watches that have either."""
+    if _is_surely_small(db, spider):
+        return
     records = _rows(db, repairs, spider, "approved")
-    _trim(db, repairs, [row for row in records if row.status in ("retired", "rolled back")], 200, 1 * MB)
+    _trim(db, repairs, [row for row in records if row.status in ("retired", "rolled back")], *_ENDED_REPAIRS)
     pages = _rows(db, known_pages, spider, "seen")
     spared = {(row.callback, row.site) for row in pages if row.pinned}
     spared |= {(row.callback, row.site) for row in records if row.status != "retired"}
     unspared = [row for row in _rows(db, watches, spider, "saved") if (row.callback, row.site) not in spared]
-    gone = {(row.callback, row.site) for row in _trim(db, watches, unspared, 2000, 5 * MB)}
+    gone = {(row.callback, row.site) for row in _trim(db, watches, unspared, *_PROFILES)}
     _delete(db, known_pages, [row for row in pages if (row.callback, row.site) in gone])
     turns = Counter[tuple[str, str]]()
 
@@ -33,7 +39,17 @@ def prune_knowledge(db: Connection, spider: str) -> None:
         return turns[page.callback, page.site]
 
     crawled = [row for row in pages if not row.pinned and (row.callback, row.site) not in gone]
-    _trim(db, known_pages, sorted(crawled, key=turn_of), len(crawled), 12 * MB)
+    _trim(db, known_pages, sorted(crawled, key=turn_of), *_KNOWN_PAGES)
+
+
+def _is_surely_small(db: Connection, spider: str) -> bool:
+    """Answers in one round trip, and for most spiders nothing more need be asked."""
+    limits = {repairs: _ENDED_REPAIRS, watches: _PROFILES, known_pages: _KNOWN_PAGES}
+    excesses = (
+        select((func.count() > most) | (func.sum(_size(table)) > most_bytes)).where(table.c.spider == spider)
+        for table, (most, most_bytes) in limits.items()
+    )
+    return not any(db.scalars(union_all(*excesses)).all())
 
 
 def prune_incidents(db: Connection, spider: str) -> None:
@@ -48,12 +64,14 @@ def prune_runs(db: Connection, spider: str) -> None:
 
 def _rows(db: Connection, table: Table, spider: str, age: str) -> Sequence[Row[Any]]:
     """Newest first: the short columns, and the size of the long ones."""
-    long = [column for column in table.c if isinstance(column.type, Json | LargeBinary)]
-    size: Any = sum(func.length(column) for column in long) + _ROW_OVERHEAD
-    short = [column for column in table.c if column not in set(long)]
-    query = select(*short, size.label("bytes")).where(table.c.spider == spider)
+    short = [column for column in table.c if not isinstance(column.type, Json | LargeBinary)]
+    query = select(*short, _size(table).label("bytes")).where(table.c.spider == spider)
     found: Any = db.execute(query.order_by(table.c[age].desc()))
     return list(found)
+
+
+def _size(table: Table) -> Any:
+    return sum(func.length(c) for c in table.c if isinstance(c.type, Json | LargeBinary)) + _ROW_OVERHEAD
 
 
 def _trim(db: Connection, table: Table, rows: Sequence[Row[Any]], most: int, most_bytes: int) -> Sequence[Row[Any]]:

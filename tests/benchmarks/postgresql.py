@@ -46,7 +46,8 @@ def main():
         ratios = sorted(slow / fast for fast, slow in zip(near, far, strict=True))
         print(
             f"{crawl} crawl: SQLite {statistics.median(near):.2f} s, PostgreSQL {statistics.median(far):.2f} s, "
-            f"x{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}); {trips[crawl]}"
+            f"x{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}); "
+            f"the fastest of each, {min(near):.2f} s and {min(far):.2f} s; {trips[crawl]}"
         )
 
 
