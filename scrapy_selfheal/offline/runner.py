@@ -44,6 +44,7 @@ _APART: dict[str, Any] = {
     "STATS_CLASS": default_settings.STATS_CLASS,
     "STATSMAILER_RCPTS": [],
     "HTTPCACHE_ENABLED": False,
+    "SCRAPY_POET_CACHE": False,
     "DELTAFETCH_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
     "TELNETCONSOLE_ENABLED": False,

@@ -74,6 +74,7 @@ def test_the_users_limit_still_holds_after_a_heal(project, site, asked):
 
 @pytest.mark.parametrize("spider", SPIDERS)
 def test_check_and_heal_ask_the_provider(project, site, asked, spider):
+    project.always["SCRAPY_POET_CACHE"] = True  # which they must neither read nor write
     assert project.crawl(spider).items == site.items
     asked.clear()
     site.show(layouts.renamed)
