@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 from scrapy import Spider, signals
-from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.http import HtmlResponse
 from scrapy.utils.defer import deferred_f_from_coro_f
 
@@ -58,6 +57,8 @@ async def crawl(folder, night):
 
     settings = {"ADDONS": {"scrapy_selfheal.Addon": 400}, "DOWNLOADER_MIDDLEWARES": {Pages: 990}, "NIGHT": night}
     quiet = {"TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False, "DOWNLOAD_DELAY": 0}
+    from scrapy.crawler import AsyncCrawlerRunner  # here, since tests on an older Scrapy import this module
+
     runner = AsyncCrawlerRunner(settings | quiet | {"SELFHEAL_DIR": str(folder)})
     crawler = runner.create_crawler(Ferries)
     crawler.signals.connect(add, signals.item_scraped)
