@@ -270,5 +270,8 @@ class Profiles:
     def _page_classes(self, request: Request) -> list[type]:
         """Returns the page objects that scrapy-poet builds for the request, those behind an injected item included."""
         injector = poet_injector(self._crawler) if self._has_fixtures() else None
-        planned = injector.build_plan(request).dependencies if injector else ()
+        try:
+            planned = injector.build_plan(request).dependencies if injector else ()
+        except Exception:  # scrapy-poet reports it if the callback ever runs
+            return []
         return [built for built, _ in planned if isinstance(built, type)]

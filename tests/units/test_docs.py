@@ -1,4 +1,5 @@
 import dataclasses
+import ast
 import re
 
 from scrapy.settings import Settings
@@ -32,3 +33,13 @@ def test_links_lead_somewhere():
         for target, heading in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", text):
             assert (file := path.parent / target).exists(), target
             assert not heading or re.search(rf"(?im)^#+ {heading.replace('-', ' ')}$", file.read_text()), heading
+
+
+def test_each_module_and_public_class_opens_with_a_sentence():
+    lacking = []
+    for path in (ROOT / "scrapy_selfheal").rglob("*.py"):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        for node in [tree, *(n for n in tree.body if isinstance(n, ast.ClassDef) and n.name[0] != "_")]:
+            if not re.fullmatch(r"[A-Z`]\S*( \S+){3,}\.", (ast.get_docstring(node) or "").partition("\n")[0]):
+                lacking.append((path.name, getattr(node, "name", "")))
+    assert lacking == []

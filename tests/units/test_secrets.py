@@ -154,6 +154,8 @@ def test_a_stored_case_has_no_token_and_still_heals():
 
 
 class PageMethod:
+    result = None
+
     def __init__(self, method, *args, **kwargs):
         self.method, self.args, self.kwargs = method, args, kwargs
 
