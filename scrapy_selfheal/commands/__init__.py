@@ -38,6 +38,8 @@ class Command(ScrapyCommand):
             raise UsageError(f"unrecognized arguments: {' '.join(args)}", print_help=False)
         self.requires_crawler_process = opts.action in NEED_A_CRAWLER
         opts.loglevel = opts.loglevel or "CRITICAL"  # the actions report for themselves
+        assert self.settings is not None
+        self.settings.set("LOG_FILE", None, "cmdline")  # the project's is its crawls', and opening it may empty it
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:

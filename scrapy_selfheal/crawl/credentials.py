@@ -24,13 +24,16 @@ def secrets_in(headers: Iterable[Headers], address: Address) -> Secrets:
     return Secrets(value for own in headers for value in _in_headers(own, address.url))
 
 
+def is_a_session_cookie(name: str, value: str, url: str) -> bool:
+    """Returns False for others, such as the product last viewed, which may well hold the page's own values."""
+    return bool(is_secret_name(name) or (_RANDOM.match(value) and value not in url))
+
+
 def _in_headers(headers: Headers, url: str) -> Iterator[str]:
     for name, lines in headers.items():
         for line in (line.decode("latin-1") for line in lines):
             if name.lower() in (b"cookie", b"set-cookie"):
-                # Others, such as the product last viewed, may well be the page's own values.
-                for key, value in pairs_in(line):
-                    yield from [value] * bool(is_secret_name(key) or (_RANDOM.match(value) and value not in url))
+                yield from (value for key, value in pairs_in(line) if is_a_session_cookie(key, value, url))
             elif is_secret_name(name.decode("latin-1")):
                 scheme, _, value = line.rpartition(" ")
                 yield value

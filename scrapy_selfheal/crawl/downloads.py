@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 from scrapy.http.request import NO_CALLBACK
@@ -22,6 +22,7 @@ from ..evidence.known_pages import Address
 from ..healing.secrets import MASK, is_secret_name
 from ..queries.page import Document
 from . import scrapy_compat
+from .credentials import is_a_session_cookie
 from .requests import OUR_DOWNLOAD, page_of, site_of, without_the_browser_page
 from .settings import Options
 from .variants import Variants
@@ -42,21 +43,23 @@ class Download:
     document: Document | None
     status: int = 0  # 0 if there was no response
     redirected: bool = False
+    is_of_another_site: bool = False
 
 
 class DownloadRules:
     """The rules say what a crawl may download for us and when, over all its incidents."""
 
     def __init__(
-        self, crawler: Crawler, options: Options, variants: Variants, is_a_cursor: Callable[[Address], bool]
+        self, crawler: Crawler, options: Options, variants: Variants, moves_a_cursor: Callable[[Address], bool]
     ) -> None:
         self.crawler = crawler
         self.options = options
         self.variants = variants
-        self._is_a_cursor = is_a_cursor
+        self._moves_a_cursor = moves_a_cursor
         self._not_before: dict[str, float] = {}  # by site
         is_offline = all(map(crawler.settings.getbool, ("HTTPCACHE_ENABLED", "HTTPCACHE_IGNORE_MISSING")))
         self.left = 0 if is_offline else options.crawl_requests
+        crawler.signals.connect(_keep_only_session_cookies, signals.response_downloaded)
 
     def is_of_this_crawl(self, address: Address) -> bool:
         """Returns whether this crawl makes requests with the same headers, cookies and arguments."""
@@ -64,7 +67,7 @@ class DownloadRules:
 
     def may_repeat(self, address: Address) -> bool:
         is_allowed = address.method in self.options.repeat_methods and self.is_of_this_crawl(address)
-        return is_allowed and not self._is_a_cursor(address) and MASK not in address.url  # as a new fixture's may be
+        return is_allowed and not self._moves_a_cursor(address) and MASK not in address.url  # as a new fixture's may be
 
     def note_retry_after(self, request: Request, response: Response) -> None:
         text = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
@@ -110,7 +113,7 @@ class Downloads:
 
     async def fetch_anonymously(self, url: str) -> Download:
         """Downloads a site's robots.txt or what its sitemap lists, with no cookie or credential."""
-        return await self._download(_as_a_stranger(self._request_for(Address(url))))
+        return await self._download(self._as_a_stranger(self._request_for(Address(url))))
 
     async def _download(self, first: Request) -> Download:
         request, settings = first, self._crawler.settings
@@ -121,10 +124,11 @@ class Downloads:
             if not await self._wait_for_the_site(request) or (result := await self._fetch(request)) is None:
                 break
             if isinstance(result, Request):
-                request = result if site_of(result) == site_of(first) else _as_a_stranger(result)
+                request = result if site_of(result) == site_of(first) else self._as_a_stranger(result)
                 continue
             page = page_of(result, self._rules.options.max_page_bytes)
-            download = Download(Document(page) if page else None, result.status, result.url != first.url)
+            where = result.url != first.url, site_of(request) != site_of(first)
+            download = Download(Document(page) if page else None, result.status, *where)
             if result.status >= 400:
                 self._rules.note_retry_after(request, result)
             if result.status not in retried or not retries:
@@ -179,12 +183,29 @@ class Downloads:
         # The spider has asked for this address, so the offsite filter lets it by.
         return Request(url, NO_CALLBACK, method, headers, body, cookies, meta=meta, dont_filter=True)
 
+    def _as_a_stranger(self, request: Request) -> Request:
+        """Returns the request as one for an address that the spider never asked for."""
+        meta = {name: value for name, value in request.meta.items() if name not in ("http_user", "http_pass")}
+        meta["dont_merge_cookies"] = True
+        headers, defaults = _without_credentials(request.headers), self._rules.variants.defaults
+        headers.pop("Referer", None)  # an address may have a key in it
+        headers.update(dict.fromkeys(defaults.keys() - _without_credentials(defaults).keys()))  # or they come back
+        return request.replace(headers=headers, cookies={}, meta=meta, dont_filter=False)
 
-def _as_a_stranger(request: Request) -> Request:
-    """Returns the request as one for an address that the spider never asked for."""
-    meta = {name: value for name, value in request.meta.items() if name not in ("http_user", "http_pass")}
-    meta["dont_merge_cookies"] = True
-    return request.replace(headers=_without_credentials(request.headers), cookies={}, meta=meta, dont_filter=False)
+
+def _keep_only_session_cookies(response: Response, request: Request) -> None:
+    """Keeps what a download of ours sets, such as the product last viewed, out of the spider's cookie jar.
+
+    A session's token does go in, since the site may no longer take the one before it.
+    """
+    if request.meta.get(OUR_DOWNLOAD) and (cookies := response.headers.getlist("Set-Cookie")):
+        pairs = (line.decode("latin-1").partition(";")[0].partition("=") for line in cookies)
+        kept = [
+            line
+            for line, (name, _, value) in zip(cookies, pairs, strict=True)
+            if is_a_session_cookie(name, value, request.url)
+        ]
+        response.headers["Set-Cookie"] = kept
 
 
 def _without_credentials(headers: Headers) -> Headers:
@@ -194,7 +215,9 @@ def _without_credentials(headers: Headers) -> Headers:
 
 
 def _copied(value: Any, depth: int = 0) -> Any:
-    """Copies nested dicts, since middlewares write into those in meta, and a held request's are its callback's."""
-    if type(value) is not dict or depth > _DEEPEST:
+    """Copies nested containers, since middlewares write into those in meta, and a held request's are its callback's."""
+    if type(value) not in (dict, list, set) or depth > _DEEPEST:
         return value
+    if type(value) is not dict:
+        return type(value)(_copied(member, depth + 1) for member in value)
     return {name: _copied(member, depth + 1) for name, member in value.items()}

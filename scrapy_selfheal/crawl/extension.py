@@ -88,6 +88,9 @@ class SelfHeal(PageWatcher, ItemWatcher):
     def note_the_end(self, run: PageCheck, request: Request) -> None:
         self._screening.note_the_end(run, request)
 
+    def is_the_spiders(self, request: Request) -> bool:
+        return self._screening.is_scheduled(request)
+
     def lapsed_fields(self) -> list[str]:
         return self._run_checks.check_items() if self.is_working else []
 

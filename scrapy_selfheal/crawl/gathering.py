@@ -161,7 +161,11 @@ class Gathering:
             document = download.document
             if document and self._profile.reads_like_a_challenge(document):
                 self.challenged = True
-            elif document and not (download.redirected and self._is_another_page(known, document)):
+            elif (
+                document
+                and not download.is_of_another_site
+                and not (download.redirected and self._is_another_page(known, document))
+            ):
                 self._add(Pair(known, document))
             else:
                 self._block_page = (block_page_of(document) if document else None) or self._block_page

@@ -306,7 +306,9 @@ class Incident:
     def end_early(self, is_out_of_time: bool) -> None:
         """Settles what it can, when the deadline has passed or the crawl is being stopped."""
         seconds, challenge = self._services.options.deadline, self._challenge
-        if not is_out_of_time:  # its pages go back to the scheduler, but a run that ends in a block isn't healthy
+        for page in self.held:
+            page.document = Document(page.document.page)  # the thread may still be reading the first
+        if not is_out_of_time:  # a run that ends in a block isn't healthy
             if challenge and challenge.has_waited_in_vain and not self._decisions.escalated:
                 evidence = "the site still served a challenge page when the crawl was stopped"
                 self._decisions.escalate(FieldReport("the pages", Diagnosis.BLOCKED, evidence))
@@ -318,7 +320,6 @@ class Incident:
             for chain in self._signs():
                 self._decisions.give_up(Finding(self._profile.queries[chain], Diagnosis.UNKNOWN, evidence=evidence))
             for page in self._suspects():
-                page.document = Document(page.document.page)  # the thread may still be reading the first
                 page.fate = Fate.PASS
 
     # Report.

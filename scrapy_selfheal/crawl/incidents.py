@@ -16,6 +16,8 @@ from .scrapy_compat import is_running
 from .services import Services
 from .waiting import Event, gather, start, wait_until
 
+_LAST_CHANCE = 2  # seconds that an incident may go on once a limit closes the crawl, since its pages will go out
+
 
 class Incidents:
     """The incidents of a crawl are those that are open, and the problems that wait for their site's turn."""
@@ -89,7 +91,11 @@ class Incidents:
 
         def must_end() -> bool:
             incident.mind_the_clock()
-            return not is_running(crawler) or time.monotonic() > incident.deadline
+            if incident.held and self._services.pause.must_deliver_held_pages:
+                incident.deadline = min(incident.deadline, time.monotonic() + _LAST_CHANCE)
+            elif not is_running(crawler):
+                return True
+            return time.monotonic() > incident.deadline
 
         def note_failure(failure: Failure) -> None:
             if not incident.stopped:  # or it is only the cancellation

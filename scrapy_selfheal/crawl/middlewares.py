@@ -17,12 +17,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.http.request import NO_CALLBACK
 from scrapy.settings import BaseSettings
 
 from ..queries.tracing import follow, make_current
 from ..queries.visit import Visit
-from .requests import BROWSER_PAGE, OUR_DOWNLOAD, callback_of
+from .requests import BROWSER_PAGE, OUR_DOWNLOAD, UNFILTERED, callback_of
 from .scrapy_compat import add_component, carry_the_context_to_callbacks, get_extension, is_a_dummy, poet_injector
 
 _BEFORE_PAGE_OBJECTS = 545  # scrapy-poet builds them at 543
@@ -73,6 +72,10 @@ class PageWatcher(ABC):
         """Notes that the callback has ended with no error."""
 
     @abstractmethod
+    def is_the_spiders(self, request: Request) -> bool:
+        """Returns whether the request came by the scheduler. Any other is awaited by some code."""
+
+    @abstractmethod
     def fault(self) -> None:
         """Takes note of the exception of ours that is being handled."""
 
@@ -107,6 +110,7 @@ class _Middleware:
 
     def _again(self, request: Request) -> Request:
         request.meta.pop(BROWSER_PAGE, None)  # closed by now
+        request.meta.update({} if request.dont_filter else {UNFILTERED: True})
         return request.replace(dont_filter=True, cb_kwargs=self._watcher.own_kwargs.get(request, request.cb_kwargs))
 
 
@@ -120,7 +124,7 @@ class PageMiddleware(_Middleware):
             owner = watcher.awaiting_a_provider.get(url)
             if owner is request:
                 del watcher.awaiting_a_provider[url]
-            elif owner and request not in watcher.own_kwargs and _is_a_providers(request):
+            elif owner and not watcher.is_the_spiders(request) and not request.meta.get(OUR_DOWNLOAD):
                 return await self._screen_for(owner, request, response)
         if (cb_kwargs := watcher.own_kwargs.get(request)) is None:
             make_current(None)
@@ -141,10 +145,6 @@ class PageMiddleware(_Middleware):
         return response
 
 
-def _is_a_providers(request: Request) -> bool:
-    return request.callback is NO_CALLBACK and not request.meta.get(OUR_DOWNLOAD)
-
-
 class PageObjectMiddleware(_Middleware):
     """This downloader middleware screens a page before scrapy-poet builds page objects and items of it."""
 
@@ -159,7 +159,7 @@ class PageObjectMiddleware(_Middleware):
     ) -> Response | Awaitable[Response | Request]:
         """This is no coroutine, since the context of one doesn't reach the next middleware before Scrapy 2.14."""
         watcher = self._watcher
-        if request.callback is NO_CALLBACK or not self._has_page_objects(request):
+        if not watcher.is_the_spiders(request) or not self._has_page_objects(request):
             return response
         watcher.own_kwargs[request], owner = request.cb_kwargs.copy(), weakref.ref(request)
         follow(lambda: watcher.visit_of(owner()))

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -15,13 +16,12 @@ from scrapy.crawler import Crawler
 from ..detect.profile import ENOUGH_KNOWN
 from ..detect.state import ScopeState
 from . import scrapy_compat
-from .requests import site_of
+from .requests import UNFILTERED, site_of
 from .settings import shares_its_queue
 from .waiting import POLL, Event, gather, sleep, wait_until
 
 logger = logging.getLogger("scrapy_selfheal")
 
-_PARKED = "selfheal_parked"  # in the meta of a request that needs `dont_filter` only to get back into the scheduler
 _BRIEF = 0.5  # seconds; most incidents end sooner, and the crawl then goes on in the very order that it had
 _MOST_PARKED = 10_000
 _MOST_UNCOUNTED = 256  # held pages that leave their place in CONCURRENT_REQUESTS to other sites
@@ -51,7 +51,7 @@ class Pause:
     def open(self, note_scheduled: Callable[[Request], object]) -> None:
         def next_request(of_the_scheduler: Callable[[], Request | None]) -> Request | None:
             while self._room and (request := of_the_scheduler()) is not None:
-                if request.meta.pop(_PARKED, False):
+                if request.meta.pop(UNFILTERED, False):
                     request.dont_filter = False
                 if not self._since or (site := site_of(request)) not in self._since:
                     note_scheduled(request)
@@ -64,6 +64,13 @@ class Pause:
         scrapy_compat.stand_before_the_scheduler(
             self._crawler, next_request, lambda: bool(self._since), lambda: [*map(self._unpark, [*self._parked])]
         )
+
+    @property
+    def must_deliver_held_pages(self) -> bool:
+        """This is true if a limit is closing the crawl, and what went back into the scheduler would be lost."""
+        crawler = self._crawler
+        is_kept = crawler.settings["JOBDIR"] or shares_its_queue(crawler.settings)
+        return crawler.crawling and not is_kept and not scrapy_compat.is_running(crawler)
 
     def begin(self, site: str) -> None:
         if not self._since:
@@ -95,11 +102,15 @@ class Pause:
     def _unpark(self, site: str) -> None:
         parked = self._parked.pop(site, [])
         self._room += len(parked)
-        is_a_stack = "Lifo" in str(self._crawler.settings["SCHEDULER_MEMORY_QUEUE"])
-        for request in parked[::-1] if is_a_stack else parked:
+        for request in [*filterfalse(self._goes_on_a_stack, parked), *filter(self._goes_on_a_stack, parked[::-1])]:
             if not request.dont_filter:
-                request.dont_filter = request.meta[_PARKED] = True
+                request.dont_filter = request.meta[UNFILTERED] = True
             scrapy_compat.put_back(self._crawler, request)
+
+    def _goes_on_a_stack(self, request: Request) -> bool:
+        settings = self._crawler.settings
+        own = request.meta.get("is_start_request") and settings["SCHEDULER_START_MEMORY_QUEUE"]
+        return "Lifo" in str(own or settings["SCHEDULER_MEMORY_QUEUE"])
 
     def _tick(self) -> None:
         """Keeps the time in which the whole crawl stands still off the user's clocks."""

@@ -75,8 +75,16 @@ class Profiles:
     def all(self) -> list[Profile]:
         return [*(scope.profile for scope in self.scopes.values()), *self._not_met.values()]
 
-    def is_a_cursor(self, address: Address) -> bool:
-        return any(profile.is_a_cursor(address) for profile in self.all())
+    def moves_a_cursor(self, address: Address) -> bool:
+        """Returns whether a request may turn or rewind a pager that the server keeps, as the one that opens it does."""
+        if not (paged := [profile for profile in self.all() if profile.cursors]):
+            return False
+        owners = [(profile, page) for profile in self.all() if (page := profile.known.get(address))]
+        return any(profile.is_a_cursor(address) for profile in paged) or any(
+            owner is profile or (owner.site == profile.site and profile.callback in page.context.get("links", ()))
+            for owner, page in owners
+            for profile in paged
+        )
 
     def note_the_template(self, scope: ScopeState, request: Request) -> None:
         self.templates[scope] = request

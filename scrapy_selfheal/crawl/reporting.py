@@ -43,7 +43,8 @@ class Reporter:
         try:
             outcome_suite(crawler, options.actions)
         except Exception as error:
-            raise SettingError(f"SELFHEAL_ACTIONS must name Spidermon actions that are set up: {error!r}") from error
+            wanted = "SELFHEAL_ACTIONS must name Spidermon actions that are set up"
+            raise SettingError(f"{wanted}, not {list(options.actions)}: {error!r}") from error
         self._crawler = crawler
         self._stats = crawler.stats
         self._options = options

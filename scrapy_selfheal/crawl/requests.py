@@ -16,7 +16,6 @@ from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
 from scrapy.utils.httpobj import urlparse_cached
 
 from ..evidence.known_pages import Address
-from ..healing.secrets import is_secret_name
 from ..queries.page import Format, Page
 from .scrapy_compat import JsonResponse
 
@@ -24,6 +23,7 @@ from .scrapy_compat import JsonResponse
 OUR_DOWNLOAD = "selfheal_download"
 JUDGED_FOR = "selfheal_passes"  # the queries that an earlier download of the page was judged for
 TURNED_BACK = "selfheal_requeued"  # how often it got a challenge page, and was scheduled again
+UNFILTERED = "selfheal_unfiltered"  # it has `dont_filter` only to get back into the scheduler
 BROWSER_PAGE = "playwright_page"
 _PAGE_METHODS = "playwright_page_methods"
 _OF_THE_ENGINE = (
@@ -169,12 +169,8 @@ def _each(methods: Any, change: Callable[[Any], Any]) -> Any:
     )
 
 
-def _page_method_data(own: Any) -> dict[str, Any] | None:
-    """Returns None for one that types into a field with a secret's name."""
-    name, arguments = own.method, [*own.args, *own.kwargs.values()]
-    if name in ("fill", "type") and any(is_secret_name(str(argument)) for argument in arguments):
-        return None
-    if not isinstance(name, str):
+def _page_method_data(own: Any) -> dict[str, Any]:
+    if not isinstance(name := own.method, str):
         name = f"{getattr(name, '__module__', '')}:{getattr(name, '__name__', '')}"
     has_result = isinstance(own.result, str | bytes | int | float | list | dict)
     return {_PAGE_METHOD: name, "args": plain(own.args), "kwargs": plain(own.kwargs), "has_result": has_result}

@@ -61,6 +61,9 @@ class Screening:
         except Exception:
             self._services.on_fault()
 
+    def is_scheduled(self, request: Request) -> bool:
+        return request in self._scheduled
+
     async def screen(self, arrival: Arrival) -> Response | None:
         services, request, response = self._services, arrival.request, arrival.response
         if not self._is_on or (variant := self._scheduled.get(request)) is None:
@@ -114,7 +117,7 @@ class Screening:
     async def _wait_for_its_fate(self, page: PageCheck, arrival: Arrival) -> Fate:
         while page.is_suspect and self._is_on:
             if not is_running(self._crawler):
-                return Fate.REQUEUE
+                return Fate.PASS if self._services.pause.must_deliver_held_pages else Fate.REQUEUE
             phrases = self._services.blocked_sites.get(page.scope.profile.site)
             if page.may_be_a_challenge and phrases is not None:
                 return self._let_a_challenge_pass(page, not phrases.isdisjoint(challenge_phrases(page.document)))

@@ -31,7 +31,7 @@ class Services:
         self.profiles = Profiles(crawler, options, self.storage)
         self.recent_pages = RecentPages(self.profiles, options)
         self.variants = Variants(spider_arguments(crawler), crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
-        self.download_rules = DownloadRules(crawler, options, self.variants, self.profiles.is_a_cursor)
+        self.download_rules = DownloadRules(crawler, options, self.variants, self.profiles.moves_a_cursor)
         self.pause = Pause(crawler)
         self.first_runs = FirstRuns(crawler, options.deadline)
         self.proposers = Proposers(options)

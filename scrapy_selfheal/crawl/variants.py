@@ -39,7 +39,7 @@ class Variants:
         plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
         lasting = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
         self._of_the_run = _digest(lasting)
-        self._defaults = Headers(default_headers)
+        self.defaults = Headers(default_headers)
         self.header_names: set[bytes] = set()  # that the spider sets
         self._plain = _digest([], [], None)
         self._choices = {self._plain: Choices({}, {}, None)}
@@ -53,7 +53,7 @@ class Variants:
         if is_new:
             self.header_names.update(name for name in headers if _is_a_choice(name.decode("latin-1")))
         own = {name: lines for name in self.header_names if (lines := headers.getlist(name))}
-        unusual = {name: b",".join(lines) for name, lines in own.items() if lines != self._defaults.getlist(name)}
+        unusual = {name: b",".join(lines) for name, lines in own.items() if lines != self.defaults.getlist(name)}
         written = (headers.get(b"Cookie") or b"").decode("latin-1") if is_new else ""
         cookies = [*_pairs(request.cookies), *(pair.strip().partition("=")[::2] for pair in written.split(";") if pair)]
         texts = _lasting((name.decode("latin-1"), text.decode("latin-1")) for name, text in unusual.items())

@@ -201,10 +201,12 @@ class ScopeState:
                 record.note_page(chain in reading.doubts)
 
     def note_content(self, address: Address, values: Values) -> None:
-        """Notes a page that the spider may ask for again. If its values then differ, the request is a cursor."""
+        """Notes a page that the spider may ask for again. If it then has other content, the request is a cursor."""
         content, known = _digests(values), self.profile.known.of_this_crawl(address)
         earlier = self._contents.get(address) or _digests(known.values if known else {})
-        if any(earlier.get(chain, own) != own for chain, own in content.items()):
+        compared = [chain for chain in content.keys() & earlier.keys() if not self.profile.makes_requests(chain)]
+        changed = sum(content[chain] != earlier[chain] for chain in compared or content.keys() & earlier.keys())
+        if changed and changed * 2 >= len(compared):  # and not only a clock or a count of views
             self.profile.note_a_cursor(address)
         self._contents[address] = content
         if len(self._contents) > _MOST_REPEATS:

@@ -156,6 +156,9 @@ class Runner(PageWatcher):
     def note_the_end(self, run: PageRun, request: Request) -> None:
         run.done.set()
 
+    def is_the_spiders(self, request: Request) -> bool:
+        return self.run_of(request) is not None and request.errback == self._failed
+
     def fault(self) -> None:
         logging.getLogger("scrapy_selfheal").critical("scrapy-selfheal failed inside.", exc_info=True)
 

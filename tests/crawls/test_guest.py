@@ -97,8 +97,11 @@ async def test_a_redirect_of_our_download_keeps_to_the_allowed_domains_and_carri
     await crawl(Pages, {"pages": pages_of(site, range(10), key)})
     moved = Reply("", 302, {"Location": f"{other_site.url}/plant/1"})
     site.routes["plant"] = lambda request: moved if request.number < 10 else layouts.renamed(make_plant(request.number))
-    await crawl(Pages, {"pages": pages_of(site, range(10, 20), key), "allowed_domains": allowed})
-    assert {headers.get("X-Api-Key") for _, _, headers in other_site.requests} == (set() if allowed else {None})
+    arguments = {"pages": pages_of(site, range(10, 20), key), "allowed_domains": allowed}
+    _, stats = await crawl(Pages, arguments, DEFAULT_REQUEST_HEADERS={"X-Token": "two"})
+    assert bool(other_site.requests) != bool(allowed)
+    assert not {"X-Api-Key", "X-Token", "Referer"} & {name for _, _, headers in other_site.requests for name in headers}
+    assert stats["finish_reason"] == "selfheal_escalated"
 
 
 @deferred_f_from_coro_f
@@ -117,11 +120,71 @@ async def test_our_downloads_wait_for_retry_after(crawl, site):
     assert next(later - earlier for earlier, later in pairwise(asked)) >= 1
 
 
+class KeepsATrail:
+    def process_request(self, request):
+        request.meta.setdefault("trail", []).append(request.url)
+
+
+class Chained(Pages):
+    async def start(self):
+        yield Request(f"{self.shop}/plant/0")
+
+    def parse(self, response):
+        yield next(super().parse(response)) | {"trail": response.meta["trail"]}
+        if (number := int(response.url.rpartition("/")[2]) + 1) < 20:
+            yield response.follow(f"/plant/{number}")
+
+
+@deferred_f_from_coro_f
+async def test_our_downloads_leave_the_spiders_meta_and_cookies_alone(crawl, site):
+    def plant(request):
+        seen.setdefault(request.number, request.headers.get("Cookie"))
+        return Reply(site.look(make_plant(request.number)), headers={"Set-Cookie": f"last={request.number}"})
+
+    seen = {}
+    site.routes["plant"] = plant
+    site.show(layouts.renamed, after=12)
+    items, stats = await crawl(Chained, {"shop": site.url}, DOWNLOADER_MIDDLEWARES={KeepsATrail: 100})
+    assert stats["healed"] == 1
+    assert [item["trail"] for item in items] == [[item["url"]] for item in items]
+    assert [*seen.values()] == [None, *(f"last={number}" for number in range(19))]
+
+
+def takes_a_second(bridge):
+    time.sleep(1)
+
+
+@deferred_f_from_coro_f
+async def test_requests_keep_their_order_through_a_long_incident(crawl, site):
+    site.show(layouts.renamed, after=12)
+    pages = pages_of(site, range(30))
+    items, _ = await crawl(
+        Pages, {"pages": pages}, CONCURRENT_REQUESTS=1, SELFHEAL_PROPOSERS=[takes_a_second, "search"]
+    )
+    assert [item["url"] for item in items if item["price"]] == [url for url, _ in pages]
+
+
+@deferred_f_from_coro_f
+async def test_a_limit_that_closes_the_crawl_loses_no_held_page(crawl, site):
+    site.show(layouts.renamed, after=12)
+    settings = {"CLOSESPIDER_PAGECOUNT": 12, "CONCURRENT_REQUESTS": 4}
+    items, stats = await crawl(Pages, {"pages": pages_of(site, range(30))}, **settings)
+    assert stats["finish_reason"] == "closespider_pagecount"
+    assert len(items) == stats["downloader/response_count"] > 12
+
+
+def test_a_command_leaves_the_crawls_log_alone(project):
+    project.crawl("plain", LOG_FILE="own.log", LOG_FILE_APPEND=False)
+    log = (project.folder / "own.log").read_text()
+    assert project.command("check", "plain", "-a", f"shop={project.site.url}").returncode == 0
+    assert (project.folder / "own.log").read_text() == log != ""
+
+
 class Scrolls(Spider):
     name = "scrolls"
 
     async def start(self):
-        yield Request(f"{self.shop}/more")
+        yield Request(f"{self.shop}/first")
 
     def parse(self, response):
         yield {"name": response.css("h1::text").get(), "price": response.css(".price::text").get()}
@@ -129,15 +192,16 @@ class Scrolls(Spider):
 
 
 @deferred_f_from_coro_f
-async def test_a_request_that_gives_new_content_each_time_is_never_repeated(crawl, site):
-    def more(_):
-        number = len(site.requests)
+async def test_a_request_that_gives_new_content_each_time_is_never_repeated_or_rewound(crawl, site):
+    def more(request):
+        session.append(1 if request.path == "/first" else session[-1] + 1)
+        number = session[-1]
         look = layouts.sold_out if number == sold_out else layouts.classic
         return look(make_plant(number)).replace("<h1", '<a class="more" href="/more">More</a>' * (number < 20) + "<h1")
 
-    site.routes["more"] = more
-    for sold_out in (9, 1):  # noqa: B007
-        site.requests.clear()
+    session = []
+    site.routes["first"] = site.routes["more"] = more
+    for sold_out in (9, 2):  # noqa: B007
         items, _ = await crawl(Scrolls, {"shop": site.url})
         assert [item["name"] for item in items] == [make_plant(number).name for number in range(1, 21)]
 

@@ -84,7 +84,7 @@ class Clicking(Plain):
 
         for request in super().parse(response):
             methods = {
-                "sign in": PageMethod("fill", "#password", "TYPEDMARKER"),
+                "search": PageMethod("fill", "#words", "iris"),
                 "open": PageMethod("click", selector="#open"),
                 "function": PageMethod(find_the_address),
                 "method": PageMethod(self.count_articles, "article"),

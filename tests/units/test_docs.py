@@ -1,5 +1,5 @@
-import dataclasses
 import ast
+import dataclasses
 import re
 
 from scrapy.settings import Settings

@@ -102,6 +102,7 @@ def test_one_request_shows_no_key():
         '<script>push("{{\\"apiKey\\":\\"{}\\"}}")</script>',
         '<div data-props="{{&quot;csrfToken&quot;:&quot;{}&quot;}}">',
         '<script>headers["Authorization"] = "Bearer {}"</script>',
+        '<a href="/basket?csrf_token={}&amp;add=1">',
         "<sessionId>{}</sessionId>",
     ],
 )
@@ -165,6 +166,7 @@ class PageMethod:
     [
         {"http_user": KEY[::-1], "http_pass": KEY},
         {"accounts": [{"db_pass": KEY}]},
+        {"line": f"Bearer {KEY}"},
         {"cookies": {"visitor": KEY}},
         {"relay": f"http://me:{KEY}@relay.test"},
         {"playwright_context_kwargs": {"http_credentials": {"username": "me", "password": KEY}}},

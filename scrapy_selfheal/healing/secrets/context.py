@@ -53,6 +53,9 @@ def _cleaned(data: Any, fields: Collection[str], found: list[str]) -> Any:
     if isinstance(data, str) and (password := _WITH_A_PASSWORD.search(data)):
         found.append(password[1])
         return data.replace(password[0], "://")
+    if isinstance(data, str) and (token := data.removeprefix("Bearer ")) != data and is_opaque(token):
+        found.append(token)
+        return None
     if not isinstance(data, dict):
         return data
     kept: dict[str, Any] = {}

@@ -27,7 +27,7 @@ _QUOTE = r"(?:\\*[\"']|&quot;|&#0?3[49];)"
 _VALUE = r"(?:(?:Bearer|Basic|Token) )?((?:[\w+/=.~%:|-]|\\/){12,})"
 _LONGEST_NAME = 40
 _IN_A_NAME = f"{ascii_letters}{digits}_$-"
-_ASSIGNED = re.compile(rf"{_QUOTE}?\]?\s*[:=]\s*{_QUOTE}{_VALUE}{_QUOTE}|>\s*{_VALUE}\s*</")
+_ASSIGNED = re.compile(rf"{_QUOTE}?\]?\s*[:=]\s*{_QUOTE}{_VALUE}{_QUOTE}|>\s*{_VALUE}\s*</|={_VALUE}(?=[&\"'#])")
 _NAMES_A_TAG = re.compile(r"\b(?:name|id|property)\s*=\s*[\"']?\Z", re.IGNORECASE)
 _HELD_BY_A_TAG = re.compile(rf"\s(?:content|value)\s*=\s*[\"']?{_VALUE}", re.IGNORECASE)
 _LONGEST_TAG = 2000
@@ -84,7 +84,7 @@ def _cues_in(text: str) -> Iterator[int]:
 def _value_of(text: str, start: int, end: int) -> str:
     """Returns what is given to the name that stands between these positions."""
     if found := _ASSIGNED.match(text, end):
-        return found[1] or found[2]
+        return found[1] or found[2] or found[3]
     if not _NAMES_A_TAG.search(text, max(0, start - 20), start):
         return ""
     opening, closing = text.rfind("<", max(0, start - _LONGEST_TAG), start), text.find(">", end, end + _LONGEST_TAG)
