@@ -14,7 +14,7 @@ from typing import Any
 
 from .origins import is_of_a_library, syntax_of
 from .query import Origin
-from .syntax import Source, member_of
+from .syntax import Source, member_of, name_of
 
 _LOADERS = frozenset({"json", "loads", "parse_js_object", "raw_decode"})
 
@@ -48,20 +48,16 @@ def _keys_read(code: CodeType, module: str) -> KeysRead:
             for key in _keys_in(node):
                 if isinstance(key, ast.Constant) and isinstance(key.value, str):
                     keys.setdefault(key.value, Origin(code.co_filename, key.lineno, module))
-            if isinstance(node, ast.Call) and (name := _name_of(node.func)) not in called:
+            if isinstance(node, ast.Call) and (name := name_of(node.func)) not in called:
                 called.add(name)
                 unread += [function for function in functions if function.name == name]
     return KeysRead(Origin(code.co_filename, code.co_firstlineno), keys, not called.isdisjoint(_LOADERS))
 
 
-def _name_of(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
 def _keys_in(node: ast.AST) -> Iterator[ast.expr]:
     if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
         yield node.slice
-    elif isinstance(node, ast.Call) and _name_of(node.func) in ("get", "pop"):
+    elif isinstance(node, ast.Call) and name_of(node.func) in ("get", "pop"):
         yield from node.args[:1]
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
         yield node.left
@@ -87,7 +83,7 @@ def _attribute_keys(module: ModuleType, code: CodeType, instruction: int) -> fro
     for parent in [source.parents[use] for use in uses]:
         if isinstance(parent, ast.Assign | ast.NamedExpr):
             target = parent.targets[0] if isinstance(parent, ast.Assign) else parent.target
-            uses += source.reads(_name_of(target), source.scope(parent))
+            uses += source.reads(name_of(target), source.scope(parent))
     around = [(use, node) for use in uses for node in islice(source.above(use), 2)]
     keys = (key for use, node in around if _holder_of(node) is use for key in _keys_in(node))
     return frozenset(key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str))
