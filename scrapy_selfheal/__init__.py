@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from .crawl.addon import Addon
     from .crawl.monitors import PauseForHealing, Tripwire
     from .healing.report import Report
+    from .patching.find import Find
 
-__all__ = ["Addon", "PauseForHealing", "Report", "Tripwire"]
+__all__ = ["Addon", "Find", "PauseForHealing", "Report", "Tripwire"]
 
 _MODULES = {
     "Addon": ".crawl.addon",
+    "Find": ".patching.find",
     "PauseForHealing": ".crawl.monitors",
     "Report": ".healing.report",
     "Tripwire": ".crawl.monitors",

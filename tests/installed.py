@@ -48,7 +48,7 @@ def main():
         assert "FAIL" not in scrapy("selfheal", "doctor")
         scrapy("selfheal", "serve", "--export", "pages")
         assert "prices" in Path(folder, "pages/index.html").read_text()
-        assert ("+++ b/spider.py" if find_spec("libcst") else "`patch` extra") in scrapy("selfheal", "patch", "prices")
+        assert "+++ b/spider.py" in scrapy("selfheal", "patch", "prices")
     print("The installed package healed a crawl.")
 
 

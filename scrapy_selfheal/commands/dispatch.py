@@ -13,7 +13,7 @@ from ..crawl.settings import SettingError
 from ..store.database import StoreError
 from .context import CommandError, Context, Result
 
-_EXTRAS = {"libcst": "patch", "mcp": "mcp", "web_poet": "poet"}
+_EXTRAS = {"mcp": "mcp", "web_poet": "poet"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
 
 

@@ -74,7 +74,12 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
     action(actions, "rollback", "decisions:rollback", "take a repair, or an incident's, out of force", "id")
     patch = action(actions, "patch", "patch:patch", "print the repairs in force as a diff of your source", "spider")
     patch.add_argument("--write", action="store_true", help="apply it, save new fixtures and retire the repairs")
-    serve = action(actions, "serve", "serving:serve", "a read-only dashboard on this machine", reports=False)
+    patch.add_argument("--guards", action="store_true", help="write each repair as a Find, which keeps all its guards")
+    patch.add_argument("--untested", action="store_true", help="don't run the spider on the stored pages")
+    patch.add_argument(
+        "-a", dest="arguments", action="append", default=[], metavar="NAME=VALUE", help="a spider argument"
+    )
+    serve = action(actions, "serve", "serving:serve", "the dashboard, on this machine", reports=False)
     serve.add_argument("--port", type=int, metavar="N", default=8643, help="0 for any free one (default: 8643)")
     serve.add_argument("--export", type=Path, metavar="DIR", help="write the pages as static files instead")
     action(actions, "mcp", "serving:mcp", "serve incidents to a coding agent, over stdio", reports=False)

@@ -12,14 +12,15 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import scrapy.crawler
 import scrapy.http
 from scrapy import Request, Spider
-from scrapy.crawler import Crawler
+from scrapy.crawler import Crawler, CrawlerProcess
 from scrapy.downloadermiddlewares.stats import DownloaderStats
 from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
 from scrapy.statscollectors import StatsCollector
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
@@ -88,6 +89,13 @@ async def start_of(spider: Any) -> AsyncIterator[Any]:
     else:
         for output in spider.start_requests():
             yield output
+
+
+def process_for(settings: Settings) -> Any:
+    """Returns the kind of process that the `scrapy` command would make. The async one is from 2.14."""
+    is_of_asyncio = "asyncio" in str(settings["TWISTED_REACTOR"]) and not settings.getbool("FORCE_CRAWLER_PROCESS")
+    is_async = is_of_asyncio or not settings.getbool("TWISTED_REACTOR_ENABLED", True)
+    return (getattr(scrapy.crawler, "AsyncCrawlerProcess", CrawlerProcess) if is_async else CrawlerProcess)(settings)
 
 
 def _engine_slot(crawler: Crawler) -> Any:

@@ -1,1 +1,1 @@
-"""This package turns repairs into edits of the user's source. It needs libcst."""
+"""This package turns repairs into edits of the user's source."""

@@ -44,7 +44,7 @@ def new_fixtures(
     vars(after).update(__package__=before.__package__, __file__=before.__file__)
     sys.modules[module_name] = after
     try:
-        exec(compile(source.patched.bytes, source.path, "exec"), vars(after))  # the user's own code
+        exec(compile(source.patched, source.path, "exec"), vars(after))  # the user's own code
         for saved in map(Fixture, folder.glob(f"{module_name}.*/*/")):
             name = saved.path.parent.name.rpartition(".")[2]
             if (

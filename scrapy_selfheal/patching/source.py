@@ -1,17 +1,25 @@
-"""This module edits one source file, and keeps its formatting."""
+"""This module edits one source file, and keeps every byte that it doesn't edit."""
 
 from __future__ import annotations
 
+import ast
+import difflib
+import io
+import os
+import re
+import tokenize
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, count
 from pathlib import Path
+from typing import Any, TypeAlias
 
-import libcst as cst
-from libcst import matchers
-from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvider
+from ..queries import syntax
 
-from ..queries.query import Chain, rows_of
-from .selectors import Rewrite
-
-_NEARBY = 3  # lines
+# Text, and pieces of the source. The edited node itself stands for its text as it was.
+Parts: TypeAlias = Sequence[str | ast.expr]
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_WIDTH = 88
 
 
 class NoCleanEdit(Exception):
@@ -23,79 +31,108 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        wrapper = MetadataWrapper(cst.parse_module(path.read_bytes()))
-        self.module = wrapper.module
-        self._positions = wrapper.resolve(PositionProvider)
-        self._parents = wrapper.resolve(ParentNodeProvider)
-        self.edits: dict[cst.CSTNode, cst.CSTNode] = {}
+        try:
+            self.original = path.read_bytes()
+            self._encoding = tokenize.detect_encoding(io.BytesIO(self.original).readline)[0]
+            self._text = self.original.decode(self._encoding)
+            self.syntax = syntax.Source(ast.parse(self._text))
+        except (OSError, SyntaxError, ValueError) as error:
+            raise NoCleanEdit(f"its source can't be read: {error}") from None
+        self._lines = _LINE.findall(self._text)
+        self._starts = [0, *accumulate(map(len, self._lines))]
+        self._newline = next(iter(re.findall(r"\r\n|\r|\n", self._text)), "\n")
+        self.edits: dict[ast.expr, Parts] = {}
+        self.imports: set[str] = set()
+        self.finds: dict[str, Mapping[str, Any]] = {}  # the keywords of each, by the name of its constant
+
+    def quoted(self, text: str, like: ast.expr | None = None) -> str:
+        """Returns a literal in the file's own style. The text comes from a page, so `repr` does the escaping."""
+        literal = repr(text).encode(self._encoding.removesuffix("-sig"), "backslashreplace")
+        written = literal.decode(self._encoding.removesuffix("-sig"))
+        is_double = self._text[self._span(like)[1] - 1] == '"' if like else self._prefers_double_quotes
+        return f'"{written[1:-1]}"' if is_double and '"' not in text else written
+
+    @cached_property
+    def _prefers_double_quotes(self) -> bool:
+        ends = [self._text[self._span(node)[1] - 1] for node in self.syntax.nodes if syntax.text_in(node)]  # type: ignore[arg-type]
+        return ends.count('"') >= ends.count("'")
+
+    def name_for(self, field: str, arguments: Mapping[str, Any]) -> str:
+        """Returns the name of the constant that is, or may become, this Find."""
+        word = "_".join(re.findall(r"[A-Za-z\d]+", field.partition(",")[0])[-3:]).upper()
+        names = (f"FIND_{word or 'VALUE'}{f'_{number}' * (number > 1)}" for number in count(1))
+        free = (name for name in names if not re.search(rf"\b{name}\b", self._text))
+        return next(name for name in free if self.finds.get(name, arguments) == arguments)
 
     @property
-    def patched(self) -> cst.Module:
-        edits = self.edits
+    def patched(self) -> bytes:
+        text, at = self._rendered(0, len(self._text)), self._after_the_imports
+        imports = self.imports | ({"from scrapy_selfheal import Find"} if self.finds else set())
+        imports -= {ast.unparse(statement) for statement in self.syntax.tree.body}
+        lines = sorted(imports, key=lambda line: (line.startswith("from"), line))
+        for name, arguments in self.finds.items():
+            lines += ["", *self._find(name, arguments)]
+        added = "".join(line + self._newline for line in [*lines, *[""] * bool(lines and not at)])
+        return (text[:at] + added + text[at:]).encode(self._encoding)
 
-        class Apply(cst.CSTTransformer):
-            def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT) -> cst.CSTNodeT:
-                return edits.get(original_node, updated_node)  # type: ignore[return-value]
+    @property
+    def diff(self) -> bytes:
+        """This is in the file's own bytes, since `git apply` compares those."""
+        name = os.fsencode(Path(os.path.relpath(self.path)).as_posix())
+        old, new = (io.BytesIO(content).readlines() for content in (self.original, self.patched))
+        end = b"\t" * (b" " in name)
+        lines = difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name + end, b"b/" + name + end)
+        return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
-        return self.module.visit(Apply())
+    @property
+    def shown_diff(self) -> str:
+        return self.diff.decode(self._encoding.removesuffix("-sig"), "replace")
 
-    def edit_for(self, chain: Chain, line: int, rewrite: Rewrite) -> dict[cst.CSTNode, cst.CSTNode]:
-        literal = self._literal(chain[rewrite.at].expression, line)
-        if rewrite.expression:
-            return {literal: cst.SimpleString(_quoted(rewrite.expression, literal.quote))}
-        call = self._call_around(literal)
-        new = self._scope_of(call, rewrite.at - len(rows_of(chain)))
-        for step in rewrite.steps:
-            argument = cst.Arg(cst.SimpleString(_quoted(step.expression, literal.quote)))
-            new = cst.Call(cst.Attribute(new, cst.Name(step.language)), [argument])
-        left, right = (new, call) if rewrite.goes_first else (call, new)
-        return {call: cst.BooleanOperation(left, cst.Or(), right, lpar=[cst.LeftParen()], rpar=[cst.RightParen()])}
+    @property
+    def _after_the_imports(self) -> int:
+        """This is the end of the docstring and imports that open the file, or else of its opening comments."""
+        line = next((at for at, text in enumerate(self._lines) if not text.startswith("#")), 0)
+        for at, statement in enumerate(self.syntax.tree.body):
+            is_a_docstring = not at and isinstance(statement, ast.Expr) and syntax.text_in(statement.value) is not None
+            if not (is_a_docstring or isinstance(statement, ast.Import | ast.ImportFrom)):
+                break
+            line = statement.end_lineno or line
+        return self._starts[line]
 
-    def _literal(self, expression: str, line: int) -> cst.SimpleString:
-        strings = (
-            node
-            for node in matchers.findall(self.module, matchers.SimpleString())
-            if isinstance(node, cst.SimpleString)
-        )
-        found = [node for node in strings if node.evaluated_value == expression]
-        if len(found) > 1:
-            nearest = min(abs(self._positions[node].start.line - line) for node in found)
-            found = [node for node in found if abs(self._positions[node].start.line - line) == nearest <= _NEARBY]
-        if len(found) != 1:
-            raise NoCleanEdit("its selector is not written as one string at that line")
-        return found[0]
+    def _span(self, node: ast.expr) -> tuple[int, int]:
+        def offset(line: int, column: int) -> int:  # a column counts the bytes of UTF-8
+            return self._starts[line - 1] + len(self._lines[line - 1].encode()[:column].decode(errors="ignore"))
 
-    def _call_around(self, literal: cst.SimpleString) -> cst.Call:
-        call = self._parents[self._parents[literal]]
-        if not _is_a_query(call):
-            raise NoCleanEdit("its selector is passed to other code, and no one selector serves both layouts")
-        return cst.ensure_type(call, cst.Call)
+        return offset(node.lineno, node.col_offset), offset(node.end_lineno or 0, node.end_col_offset or 0)
 
-    def _scope_of(self, call: cst.Call, steps_before: int) -> cst.BaseExpression:
-        """The name of the response or the row: what the chain's first call is made on."""
-        receiver = cst.ensure_type(call.func, cst.Attribute).value
-        for _ in range(steps_before):
-            earlier = self._assigned_to(receiver, call) if isinstance(receiver, cst.Name) else receiver
-            if not _is_a_query(earlier):
-                raise NoCleanEdit("the query that it is chained to is made elsewhere")
-            receiver = cst.ensure_type(cst.ensure_type(earlier, cst.Call).func, cst.Attribute).value
-        if not isinstance(receiver, cst.Name | cst.Attribute):
-            raise NoCleanEdit("what it queries has no name")
-        return receiver.deep_clone()
+    def _rendered(self, start: int, end: int, but: ast.expr | None = None) -> str:
+        pieces = []
+        for node in sorted(self.edits, key=lambda node: (self._span(node)[0], -self._span(node)[1])):
+            opening, closing = self._span(node)
+            if node is not but and start <= opening and closing <= end:
+                pieces.append(self._text[start:opening])
+                for part in self.edits[node]:
+                    pieces.append(part if isinstance(part, str) else self._rendered(*self._span(part), but=node))
+                start = closing
+        return "".join(pieces) + self._text[start:end]
 
-    def _assigned_to(self, name: cst.Name, near: cst.CSTNode) -> cst.CSTNode:
-        while not isinstance(near, cst.FunctionDef | cst.Module):
-            near = self._parents[near]
-        found = matchers.findall(near, matchers.Assign([matchers.AssignTarget(matchers.Name(name.value))]))
-        return cst.ensure_type(found[0], cst.Assign).value if len(found) == 1 else name
+    def _find(self, name: str, arguments: Mapping[str, Any]) -> Iterator[str]:
+        if len(line := f"{name} = {self._written(arguments)}") <= _WIDTH:
+            yield line
+            return
+        yield f"{name} = Find("
+        for keyword, value in arguments.items():
+            if len(line := f"    {keyword}={self._written(value)},") <= _WIDTH or not isinstance(value, list):
+                yield line
+            else:
+                yield from (f"    {keyword}=[", *(f"        {self._written(entry)}," for entry in value), "    ],")
+        yield ")"
 
-
-def _is_a_query(node: cst.CSTNode) -> bool:
-    method = matchers.Name("css") | matchers.Name("xpath") | matchers.Name("jmespath")
-    return matchers.matches(node, matchers.Call(matchers.Attribute(attr=method)))
-
-
-def _quoted(text: str, quote: str) -> str:
-    """Class names come from a page, so `repr` does the escaping."""
-    literal = repr(text)
-    return f'"{literal[1:-1]}"' if quote[0] == '"' and literal[0] == "'" and '"' not in text else literal
+    def _written(self, value: Any) -> str:
+        if isinstance(value, Mapping):
+            return f"Find({', '.join(f'{name}={self._written(own)}' for name, own in value.items())})"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self._written, value))}]"
+        if isinstance(value, tuple):
+            return f"({', '.join(map(self._written, value))}{',' * (len(value) == 1)})"
+        return self.quoted(value) if isinstance(value, str) else repr(value)

@@ -97,7 +97,7 @@ class Visit:
         """Takes a query's results, and gives those that the spider gets. `model` lends a repair's results its type."""
         nodes = self.replacement(place, [selector.root for selector in found])
         if nodes is not None:
-            found = [_wrap(node, model, place.chain[-1]) for node in nodes]
+            found = [as_selector(node, model, place.chain[-1]) for node in nodes]
         for selector in found:
             if type(selector.root) is not str or _JSON.match(selector.root):  # no query finds anything in other text
                 self._results[id(selector)] = (selector, place.chain)
@@ -152,7 +152,7 @@ def make_step(language: str, query: str, per_row: bool, model: Selector, argumen
     return Step(language, query, per_row, json.dumps({"namespaces": own, "variables": variables}, default=str))
 
 
-def _wrap(node: Node, model: Selector, step: Step) -> Selector:
+def as_selector(node: Node, model: Selector, step: Step) -> Selector:
     if step.language != "jmespath":
         return type(model)(root=node, type=model.type, namespaces=model.namespaces)
     return type(model)(text=node, type="text") if isinstance(node, str) else type(model)(root=node)

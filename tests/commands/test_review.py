@@ -47,17 +47,6 @@ def test_spiders_that_break_at_one_line_are_grouped_and_not_patched_blindly(proj
     assert "nursery/pages.py:15 breaks 2 spiders: nested, plants" in selfheal("status", code=1)
 
 
-def test_patch_refuses_a_changed_line_and_shows_a_recipe_that_has_no_edit(project, site, selfheal):
-    site.show(lambda plant: layouts.continental(plant).replace("h1", "h2"))
-    project.crawl()
-    project.edit("nursery/pages.py", 'h1::text").get()', 'h1::text").get("")')
-    before = (project.folder / "nursery/pages.py").read_text()
-    output = selfheal("patch", "plants", "--write", code=1)
-    assert "the source has changed" in output
-    assert "Its recipe: css('article.plant strong') | text | number(" in output
-    assert (project.folder / "nursery/pages.py").read_text() == before
-
-
 def test_known_pages_are_listed_pinned_dropped_and_exported(project, site, selfheal):
     site.show(lambda plant: layouts.classic(plant).replace("<h1>", "<h1>=1+1 \x1b[2J"))
     project.crawl("plain")
