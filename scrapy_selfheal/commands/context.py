@@ -34,6 +34,7 @@ class Result:
     data: Any
     lines: list[str]
     needs_a_person: bool = False
+    could_not_tell: bool = False
 
 
 @dataclass

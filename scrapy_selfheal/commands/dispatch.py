@@ -37,7 +37,7 @@ def dispatch(context: Context) -> int:
             print(text, flush=True)
     except BrokenPipeError:  # as under `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return int(result.needs_a_person)
+    return 1 if result.needs_a_person else 2 * result.could_not_tell
 
 
 def _fail(message: str) -> int:

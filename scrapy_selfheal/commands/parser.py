@@ -20,9 +20,8 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
         own.set_defaults(run=run, json=False)
         for operand in operands:
             plain = operand.strip("[].")
-            own.add_argument(
-                plain, metavar=plain.upper(), nargs="?" if "[" in operand else "+" if "." in operand else None
-            )
+            nargs = {"[]": "?", "...": "+", "[...]": "*"}.get(operand.replace(plain, ""))
+            own.add_argument(plain, metavar=plain.upper(), nargs=nargs)
         if reports:
             own.add_argument("--json", action="store_true", help="print JSON")
         own.add_argument(
@@ -47,16 +46,16 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
         "[spider_or_incident]",
     )
     history.add_argument("--most", type=int, default=10, metavar="N", help="incidents to show (default: 10)")
-    check = action(
-        actions, "check", "running:check", "run the spider on its known pages, and judge its items", "spider"
-    )
+    check = action(actions, "check", "checking:check", "run spiders, or all, and judge their items", "[spider...]")
     check.add_argument("--no-repairs", action="store_true", help="judge the source alone")
-    check.add_argument(
-        "--crawl", action="store_true", help="start from the spider's own start, and compare items by identity"
-    )
-    check.add_argument(
-        "--pages", type=int, default=200, metavar="N", help="the most pages of such a crawl (default: 200)"
-    )
+    check.add_argument("--crawl", action="store_true", help="start from the spider's own start, even if not needed")
+    check.add_argument("--junit", type=Path, metavar="FILE", help="also write the verdicts as JUnit XML")
+    check.add_argument("--evidence", type=Path, metavar="FILE", help="judge by a file from `fix`, not by the store")
+    for own in (check,):
+        own.add_argument("--offline", action="store_true", help="download nothing; use open incidents' saved pages")
+        own.add_argument(
+            "--pages", type=int, default=200, metavar="N", help="the most pages of a crawl; 0 for none (default: 200)"
+        )
     heal = action(actions, "heal", "running:heal", "repair the spider from its known pages, outside a crawl", "spider")
     heal.add_argument(
         "--dry-run", action="store_true", help="show the brief and the candidates; store nothing, ask no model"

@@ -38,7 +38,7 @@ class Variants:
     def __init__(self, arguments: Mapping[str, Any], default_headers: Mapping[str, Any]) -> None:
         plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
         lasting = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
-        self._of_the_run = _digest(lasting)
+        self.of_the_run = _digest(lasting)
         self.defaults = Headers(default_headers)
         self.header_names: set[bytes] = set()  # that the spider sets
         self._plain = _digest([], [], None)
@@ -67,12 +67,17 @@ class Variants:
     def as_sent(self, variant: str, request: Request) -> str:
         """Adds the run's arguments where they can have reached the site unseen: in a session, or by a proxy."""
         is_routed = any(name in request.meta for name in _ROUTES)
-        return f"{variant}+{self._of_the_run}" if is_routed or b"Cookie" in request.headers else variant
+        return f"{variant}+{self.of_the_run}" if is_routed or b"Cookie" in request.headers else variant
 
     def choices(self, variant: str) -> Choices | None:
         """Returns None for a variant that the spider has not asked for in this crawl."""
         own, _, run = variant.partition("+")
-        return self._choices.get(own) if run in ("", self._of_the_run) else None
+        return self._choices.get(own) if run in ("", self.of_the_run) else None
+
+
+def run_of(variant: str) -> str:
+    """Returns the digest of the run's arguments, if they count for the variant."""
+    return variant.partition("+")[2]
 
 
 def _is_a_choice(name: str) -> bool:

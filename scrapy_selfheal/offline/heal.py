@@ -14,6 +14,8 @@ from ..detect.signs import Sign, Signs
 from ..detect.state import ScopeState
 from ..healing.apply import Decisions
 from ..healing.bridge import Bridge
+from ..healing.checking.evidence import Evidence, Scope, Target
+from ..healing.checking.judge import Checked, judge
 from ..healing.heal import Healing
 from ..healing.report import Report, new_id
 from ..healing.secrets import secrets_in_snapshot
@@ -22,10 +24,11 @@ from ..queries.page import Document
 from ..store import golden, incidents
 from ..store import profiles as stored_profiles
 from ..store.cases import Case
-from .check import Checked, NothingKnown, judged
+from .evidence import NothingKnown
 from .infer import Inference
-from .known_pages import Progress, Revisit, open_profiles, revisit
+from .known_pages import Progress, Revisit, of_this_run, open_profiles, revisit
 from .runner import Runner
+from .trial import outcome_of
 
 
 @dataclass
@@ -41,8 +44,8 @@ class Healed:
 async def heal(runner: Runner, progress: Progress, dry_run: bool) -> Healed:
     stored = await open_profiles(runner)
     profiles = [profile for profile in stored.all() if len(profile.known)]
-    if not profiles:
-        raise NothingKnown
+    if not of_this_run(runner, profiles):
+        raise NothingKnown(NothingKnown.OF_THIS_RUN if profiles else NothingKnown.AT_ALL)
     began, result, cases = time.time(), Healed(), {}
     revisits = await revisit(runner, profiles, progress)
     proposers = Proposers(replace(runner.options, proposers=("search",)) if dry_run else runner.options)
@@ -57,10 +60,11 @@ async def heal(runner: Runner, progress: Progress, dry_run: bool) -> Healed:
         return result
     if any(report.healed for report in result.reports):
         revisits = await revisit(runner, profiles, progress)
-    result.confirmation = judged(revisits, runner.options.identity_field, stored.ignored_fields)
+    result.confirmation = _confirm(runner, revisits)
     is_partial = any(report.escalated for report in result.reports)
     # Beside a field that can't be healed, the others are kept as long as no value is wrong.
-    result.kept = result.confirmation.passed or (is_partial and all(v.passed for v in result.confirmation.verdicts[2:]))
+    is_right = result.confirmation.can_tell and all(verdict.passed for verdict in result.confirmation.verdicts[2:])
+    result.kept = result.confirmation.passed or (is_partial and is_right)
 
     def save() -> None:
         with runner.options.store.transaction() as db:  # not `Storage`, since a failure here must be an error
@@ -76,6 +80,17 @@ async def heal(runner: Runner, progress: Progress, dry_run: bool) -> Healed:
     if result.kept:
         await run_in_thread(save)
     return result
+
+
+def _confirm(runner: Runner, revisits: list[Revisit]) -> Checked:
+    known = [Target(Scope(*own.profile.key), own.known) for own in revisits]
+    outcomes = [
+        replace(outcome_of(target.scope, own.known.address, own.run), known=target, is_repeated=True)
+        for target, own in zip(known, revisits, strict=True)
+    ]
+    return judge(
+        Evidence(known, [], {}, {}, runner.options.identity_field, [*runner.profiles.ignored_fields]), outcomes
+    )
 
 
 async def _pairs(runner: Runner, profile: Profile, revisits: list[Revisit]) -> list[Pair]:

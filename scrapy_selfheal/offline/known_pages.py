@@ -12,9 +12,10 @@ from scrapy import Request, Spider
 
 from ..crawl.profiles import Profiles
 from ..crawl.requests import request_for
+from ..crawl.variants import Variants, run_of
 from ..crawl.waiting import gather
 from ..detect.profile import Profile
-from ..evidence.known_pages import KnownPage
+from ..evidence.known_pages import Address, KnownPage
 from ..healing.secrets import MASK
 from .runner import PageRun, Runner
 
@@ -57,15 +58,28 @@ async def open_profiles(runner: Runner) -> Profiles:
     return stored
 
 
-async def revisit(
-    runner: Runner, profiles: list[Profile], progress: Progress, with_repairs: bool = True
-) -> list[Revisit]:
-    pages = [(w, known) for w in profiles for known in w.known if known.address.method in runner.options.repeat_methods]
-    pages = [(w, known) for w, known in pages if MASK not in known.address.url]  # a new fixture's key is masked
+def of_this_run(runner: Runner, profiles: list[Profile]) -> list[tuple[Profile, KnownPage]]:
+    """Returns the known pages, without those that a run with other arguments may have been served differently.
+
+    If no argument is given and the spider has only ever had one set of them, those are taken to be meant.
+    """
+    pages = [(profile, known) for profile in profiles for known in profile.known]
+    runs = {run_of(known.address.variant) for _, known in pages} - {""}
+    meant = runs if len(runs) == 1 and not runner.arguments else {Variants(runner.arguments, {}).of_the_run}
+    return [(profile, known) for profile, known in pages if run_of(known.address.variant) in {"", *meant}]
+
+
+def may_repeat(runner: Runner, address: Address) -> bool:
+    is_whole = MASK not in address.url  # a new fixture's key is masked
+    return is_whole and address.method in runner.options.repeat_methods and not runner.profiles.moves_a_cursor(address)
+
+
+async def revisit(runner: Runner, profiles: list[Profile], progress: Progress) -> list[Revisit]:
+    pages = [(profile, known) for profile, known in of_this_run(runner, profiles) if may_repeat(runner, known.address)]
     finished: list[Revisit] = []
 
     async def one(profile: Profile, known: KnownPage) -> Revisit:
-        run = PageRun(profile if with_repairs else None)
+        run = PageRun(profile)
         try:
             request = request_for(runner.spider, profile.callback, known.address, known.context)
         except LookupError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,18 +10,28 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from ..crawl.middlewares import Arrival, PageWatcher, add_middlewares
 from ..crawl.profiles import Profiles
-from ..crawl.requests import RESPONSES, callback_of, page_of, plain
-from ..crawl.scrapy_compat import HAS_ASYNC_START, add_component, get_extension, keep_from_idling, start_of
+from ..crawl.requests import RESPONSES, address_of, context_of, needs_the_browser, page_of, plain
+from ..crawl.scrapy_compat import (
+    HAS_ASYNC_START,
+    add_component,
+    get_extension,
+    is_busy_with_others,
+    keep_from_idling,
+    start_of,
+)
 from ..crawl.settings import Options
 from ..crawl.storage import Storage
 from ..crawl.waiting import Event, start
 from ..detect.profile import Profile
+from ..evidence.known_pages import Address
 from ..queries import tracing
 from ..queries.page import Document, Node, Page
 from ..queries.query import Chain
@@ -35,6 +44,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _TICKET = "selfheal_ticket"
+_LOOK_EVERY = 1.0  # seconds
+_NEXT_TO_THE_DOWNLOADER = 10_000
 _MONITORS = ("SPIDER_OPEN", "SPIDER_CLOSE", "ENGINE_STOP", "PERIODIC")
 # Nothing here may touch a real crawl's queue, cache, feeds, histories or monitors.
 _APART: dict[str, Any] = {
@@ -67,12 +78,17 @@ class PageRun:
     requests: list[Request] = field(default_factory=list)
     status: int = 0
     error: str = ""
+    raised: bool = False  # the error is the callback's
     visit: Visit | None = None
     done: Event = field(default_factory=Event)
+    response: Response | None = None  # as it was downloaded; if it is given, it is served in place of a download
+    change: Callable[[str], str] | None = None  # made to the page's text before the callback gets it
+    address: Address | None = None  # the last that was asked for, after any redirect
+    can_be_rerun: bool = True  # the response is all that the callback got
+    errback: Callable[[Failure], Any] | None = None  # the spider's own
 
-    @property
-    def links(self) -> dict[str, int]:
-        return dict(Counter(map(callback_of, self.requests)))
+    def __post_init__(self) -> None:
+        self.is_stored = self.page is not None
 
 
 class Runner(PageWatcher):
@@ -84,6 +100,10 @@ class Runner(PageWatcher):
         self.options: Options
         self.own_start: Callable[[], AsyncIterator[Any]]
         self.profiles: Profiles
+        self.arguments: Mapping[str, str] = {}
+        self.may_download = True
+        self.keeps_responses = False
+        self.side_downloads: dict[Address, Response] = {}  # those that a callback or a component waited for
         self._page_runs: dict[int, PageRun] = {}
         self._tickets = count()
         crawler.signals.connect(self._failed_in_the_callback, signals.spider_error)
@@ -109,9 +129,16 @@ class Runner(PageWatcher):
 
     async def run(self, request: Request, run: PageRun) -> PageRun:
         self._page_runs[ticket := next(self._tickets)] = run
-        meta = request.meta | {_TICKET: ticket} | ({"dont_obey_robotstxt": True} if run.page else {})
+        meta = request.meta | {_TICKET: ticket} | ({"dont_obey_robotstxt": True} if run.page or run.response else {})
+        run.errback = request.errback
         self.crawler.engine.crawl(request.replace(meta=meta, errback=self._failed, dont_filter=True))
-        await run.done.wait()
+        idle = 0
+        while not run.done.is_set:
+            await run.done.wait(_LOOK_EVERY)
+            idle = 0 if run.done.is_set or is_busy_with_others(self.crawler, lambda _: False) else idle + 1
+            if idle > 1:  # no signal tells of a request or an error that one of the project's components swallows
+                run.error = "the project's own components dropped it"
+                break
         del self._page_runs[ticket]
         return run
 
@@ -119,23 +146,33 @@ class Runner(PageWatcher):
         return self._page_runs.get(request.meta.get(_TICKET, -1)) if request else None
 
     def _failed(self, failure: Failure) -> None:
-        self._end(getattr(failure, "request", None), failure)
+        if run := self.run_of(getattr(failure, "request", None)):
+            run.error = f"the site answers {run.status}" if run.status >= 400 else repr(failure.value)
+            try:  # a spider may go on to its next page from there
+                outputs = list(arg_to_iter(run.errback(failure))) if run.errback else []
+            except Exception:
+                outputs = []
+            run.requests += [output for output in outputs if isinstance(output, Request)]
+            run.done.set()
 
     def _failed_in_the_callback(self, failure: Failure, response: Response) -> None:
-        self._end(response.request, failure)
-
-    def _end(self, request: Request | None, failure: Failure) -> None:
-        if run := self.run_of(request):
-            run.error = repr(failure.value)
+        if run := self.run_of(response.request):
+            run.error, run.raised = repr(failure.value), True
             run.done.set()
 
     async def screen(self, arrival: Arrival) -> Response:
         request, response = arrival.request, arrival.response
         if not (run := self.run_of(request)):
             return response
+        if run.change and isinstance(response, TextResponse):
+            text = run.change(response.text) or " "
+            response = response.replace(body=text.encode(response.encoding, "xmlcharrefreplace"))
         run.status, run.page = response.status, page_of(response, Options.max_page_bytes)
+        run.address = address_of(request)
+        is_plain = arrival.sent is request and not needs_the_browser(context_of({}, request.meta))
+        run.can_be_rerun = is_plain and type(response).__module__.startswith("scrapy.")
         if not run.page:
-            if 200 <= run.status < 300 and arrival.sent is request and arrival.is_final:  # or the errback is next
+            if arrival.sent is request and arrival.is_final:
                 self.runs[request] = run
             return response
         repairs, module = run.profile.repairs if run.profile else {}, self.crawler.spidercls.__module__
@@ -163,9 +200,7 @@ class Runner(PageWatcher):
         logging.getLogger("scrapy_selfheal").critical("scrapy-selfheal failed inside.", exc_info=True)
 
 
-class StoredPageMiddleware:
-    """This downloader middleware serves a stored page in place of a download."""
-
+class _Middleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 
@@ -173,10 +208,37 @@ class StoredPageMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+
+class StoredPageMiddleware(_Middleware):
+    """This downloader middleware serves a stored page in place of a download."""
+
     def process_request(self, request: Request, spider: object = None) -> Response | None:
         runner = get_extension(self._crawler, Runner)
-        page = run.page if runner and (run := runner.run_of(request)) else None
-        return RESPONSES[page.format](page.url, body=page.text, encoding="utf-8", request=request) if page else None
+        assert runner
+        run = runner.run_of(request)
+        if run and run.change and run.response:
+            return run.response.replace(request=request)
+        if run and run.is_stored and (page := run.page):
+            return RESPONSES[page.format](page.url, body=page.text, encoding="utf-8", request=request)
+        if runner.may_download:
+            return None
+        if (response := runner.side_downloads.get(address_of(request))) is None:
+            raise IgnoreRequest("it is not among the saved pages")
+        return response.replace(request=request)
+
+
+class KeepingMiddleware(_Middleware):
+    """This downloader middleware keeps each response as it was downloaded, so that it can be served again."""
+
+    def process_response(self, request: Request, response: Response, spider: object = None) -> Response:
+        runner = get_extension(self._crawler, Runner)
+        if runner and runner.keeps_responses:
+            copy = response.replace(request=None)  # Scrapy stalls if the downloaded one is kept
+            if run := runner.run_of(request):
+                run.response = copy
+            else:
+                runner.side_downloads[address_of(request)] = copy
+        return response
 
 
 def run_offline(
@@ -197,6 +259,7 @@ def run_offline(
         try:
             runner = get_extension(crawler, Runner)
             assert runner
+            runner.arguments = arguments
             results.append(await runner.do(work, options, lambda: start_of(own_spider)))
         except Exception as error:
             errors.append(error)
@@ -210,6 +273,7 @@ def run_offline(
                 settings.set(name, value, "cmdline")
             add_component(settings, "EXTENSIONS", Runner, 490)
             add_component(settings, "DOWNLOADER_MIDDLEWARES", StoredPageMiddleware, 544)
+            add_component(settings, "DOWNLOADER_MIDDLEWARES", KeepingMiddleware, _NEXT_TO_THE_DOWNLOADER)
             add_middlewares(settings)
 
         async def start(self) -> AsyncIterator[Any]:
