@@ -58,7 +58,7 @@ def test_escalate_then_fix_by_hand_then_check_and_replay(project, site, selfheal
         project.edit("nursery/pages.py", old, new)
     assert "price takes struck-through text" in selfheal("check", "plants", code=1)
     project.edit("nursery/pages.py", "b.amount", ".offer > b")
-    assert selfheal("check", "plants").count("ok ") == 4
+    assert selfheal("check", "plants").count("ok ") == 6
     selfheal("status")
 
     site.requests.clear()
@@ -133,4 +133,4 @@ def test_a_fix_that_no_known_value_bears_out_fails_and_so_does_an_early_replay(p
     project.crawl()
     assert "price is still blank" in selfheal("replay", selfheal("history", "--json")[0]["id"], code=1)
     project.edit("nursery/pages.py", 'article.plant span.price::text").get()', 'footer::text").re_first("€.*")')
-    assert "price has none of its" in selfheal("check", "plants", code=1)
+    assert "where its known values differ" in selfheal("check", "plants", code=1)

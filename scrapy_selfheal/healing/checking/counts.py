@@ -10,7 +10,7 @@ from ...evidence.known_pages import MOST_ITEMS
 from ..views import counted, shorten
 from .evidence import Evidence, Outcome, Scope, Verdict
 from .groups import Group, own_texts
-from .words import leaves
+from .words import leaves, sign_of
 
 _ENOUGH = 0.7  # of the known items
 _FAR_FEWER = 1 / 3
@@ -67,7 +67,7 @@ def _judge_a_scope(
     barren = [outcome for outcome in own if not outcome.items and not outcome.links and not outcome.raised]
     if len(barren) * 2 > len(own) and all(page.items for page in known):
         verdict.details.append(f"{name} makes no item of {len(barren)} of {counted(len(own), 'page')}")
-    made = {text for outcome in ran for item in outcome.items for _, text in leaves(item)}
+    made = {sign_of(text) for outcome in ran for item in outcome.items for _, text in leaves(item)}
     paired = {id(known.item) for group in groups for known, _ in group.pairs}
     shown = missed = 0
     example = ""
@@ -76,11 +76,14 @@ def _judge_a_scope(
         for item, texts in zip(outcome.known.page.items, own_texts(outcome.known), strict=True):
             if texts and all(map(outcome.wording.shows, texts)):
                 shown += 1
-                if id(item) not in paired and made.isdisjoint(texts):
+                if id(item) not in paired and made.isdisjoint(map(sign_of, texts)):
                     missed, example = missed + 1, max(texts, key=len)
     if missed > shown * (1 - _ENOUGH):
         lacking = f"{missed} of the {counted(shown, 'known item')} that are still on their pages"
-        verdict.details.append(f"{lacking} are not made, such as {shorten(example, 80)!r}")
+        then = sum(len(outcome.known.page.items) for outcome in revisited if outcome.known)
+        is_a_window = sum(len(outcome.items) for outcome in revisited) >= then  # as for the latest few of a long list
+        lines = verdict.doubts if is_a_window else verdict.details
+        lines.append(f"{lacking} are not made, such as {shorten(example, 80)!r}")
     else:
         _compare_the_numbers(verdict, [outcome for outcome in revisited if outcome.is_in_place])
 

@@ -31,8 +31,12 @@ class Target:
     incident: str = ""  # in which it failed; such a page has no known values
 
     @cached_property
+    def old(self) -> Page:
+        return self.page.page
+
+    @cached_property
     def wording(self) -> Wording:
-        return Wording(self.page.page.text)
+        return Wording(self.old.text)
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,14 @@ from ..views import counted, shorten
 from .evidence import Verdict
 from .groups import Found, Group, Known
 from .sources import fields_from_the_page
-from .words import leaves
+from .words import is_an_address, leaves, sign_of
 
 _USUAL = 0.8  # the share of known items that have a field that is expected of any item
 _ALWAYS_AFTER = 5  # known items
 _BY_CHANCE = 0.01
 _LOOKED_AT = 20  # values of a field
 _FEWEST_ALIKE = 4
+_LONG = 40  # characters
 _SOME = 0.1  # of the items that are compared
 
 
@@ -56,13 +57,22 @@ def _is_still_there(name: str, known: Known, found: Found) -> bool:
     now = [value for own, value in found.item.items() if not same_value(known.item.get(own), value)]
     if any(same_value(known.item[name], value) for value in now if not isinstance(value, bool)):
         return False
-    kept = {text for _, text in leaves(found.item.get(name))}
-    texts = [text for _, text in leaves(known.item[name]) if text not in kept][:_LOOKED_AT]
-    rows = [item for item in found.outcome.items if item is not found.item]
-    of_other_rows = {text for item in rows for _, text in leaves(item)}
+    kept = {_essence(text) for _, text in leaves(found.item.get(name))}
     page, was = found.outcome.wording, known.target
-    stood = [text for text in texts if text not in of_other_rows and (was.page.is_supplied or was.wording.shows(text))]
-    return bool(stood) and all(map(page.shows, stood))
+    texts = [text for _, text in leaves(known.item[name]) if _essence(text) not in kept][:_LOOKED_AT]
+    stood = [text for text in texts if was.page.is_supplied or was.wording.shows(text)]
+    if not any(map(page.shows, stood)):
+        return False
+    of_other_rows = {
+        sign_of(text) for item in found.outcome.items if item is not found.item for _, text in leaves(item)
+    }
+    own = [text for text in stood if sign_of(text) not in of_other_rows]
+    return bool(own) and all(map(page.shows, own))
+
+
+def _essence(text: str) -> str:
+    """A file may have moved to another folder, and a long text may have other spaces or stops."""
+    return sign_of(text) if is_an_address(text) or len(text) > _LONG else text
 
 
 def judge_kinds(groups: Sequence[Group]) -> Verdict:
@@ -124,7 +134,7 @@ def _is_overlooked(name: str, known: Known, found: Found) -> bool:
 
 def _struck(name: str, group: Group, differing: Sequence[tuple[Known, Found]]) -> list[Any]:
     """Returns the values that are struck through, unless the field is known to want those."""
-    seen = [(item[name], t.page.page) for item, t in group.known if name in item and not t.page.is_supplied]
+    seen = [(item[name], t.old) for item, t in group.known if name in item and not t.page.is_supplied]
     if seen:
         suspects = [found for _, found in differing] + _spread(group.found)
     else:  # a person's rows have no old page, so only a right value that stands unstruck shows what is wanted

@@ -11,7 +11,7 @@ from ...detect.item_checks import is_blank
 from ...evidence.known_pages import MOST_ITEMS
 from ...values.compare import same_value
 from .evidence import Evidence, Item, Outcome, Scope, Target
-from .words import leaves, words_of
+from .words import leaves, sign_of, words_of
 
 _ONE_SORT = 0.6  # of the shorter item's fields, the share that two items of one sort have in common
 _ROWS_SOUGHT = 15  # of a page, in any spelling
@@ -125,8 +125,13 @@ def _paired(group: Group, identity: str) -> Iterator[tuple[Known, Found]]:
 def own_texts(target: Target) -> list[list[str]]:
     """Returns, for each item of a known page, the values that stood on the page and that no other item there had."""
     items = [{text for _, text in leaves(item)} for item in target.page.items]
-    counts, address = Counter(text for texts in items for text in texts), words_of(target.page.address.url)
+    counts = Counter(sign for texts in items for sign in set(map(sign_of, texts)))
+    address = words_of(target.page.address.url)
     return [
-        [text for text in texts if counts[text] == 1 and not words_of(text) <= address and target.wording.shows(text)]
+        [
+            own
+            for own in texts
+            if counts[sign_of(own)] == 1 and not words_of(own) <= address and target.wording.shows(own)
+        ]
         for texts in items
     ]

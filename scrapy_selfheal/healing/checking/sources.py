@@ -21,7 +21,7 @@ def fields_from_the_page(group: Group, with_constants: bool = False) -> list[str
     by_name = defaultdict[str, list[tuple[str, Target]]](list)
     for item, target in group.known:
         for name, text in leaves(item):
-            if name.partition(".")[0] not in group.ignored:
+            if name.partition(".")[0] not in group.ignored and text != target.page.address.url:
                 by_name[name].append((text, target))
     targets = {target for _, target in group.known}
     results = {target: [filled(cells) for cells in target.page.values.values()] for target in targets}

@@ -5,11 +5,12 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from ...evidence.index import leaves_of
-from ...values.text import fold, is_url, tidy
+from ...values.text import fold, tidy
 
 Change = Callable[[str], str]  # of a page's text
 
@@ -21,6 +22,7 @@ _ANYWHERE = re.compile(f"{_SYNTAX}|({_WORD})")
 _IN_CONTENT = re.compile(rf"{_SYNTAX}|{_STRUCTURE}|\b(?:true|false|null|var|let|const)\b|({_WORD})")
 _ESCAPE = re.compile(r"\\u([\da-fA-F]{4})|\\[nrt]")
 _CODE = re.compile(r"<(script|style)\b.*?</\1|<[^<>]*>", re.DOTALL | re.IGNORECASE)
+_DECIMALS = re.compile(r"(?<=\d)[.,](\d\d?)(?!\d)")
 _FEWEST_LETTERS = 3
 
 
@@ -66,7 +68,11 @@ class Wording:
 
     @cached_property
     def _phrases(self) -> str:
-        return _phrase(f"{_CODE.sub(' ', self._text)} {self._text}")
+        return _phrase(f"{_CODE.sub(' ', self._text)} {unquote(self._text)}")
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        return set(self._phrases.split())
 
     @cached_property
     def lines(self) -> set[str]:
@@ -76,17 +82,26 @@ class Wording:
         return set(map(tidy, pieces))
 
     def shows(self, value: str) -> bool:
-        """An address counts if its last part is there, since the page may give it as a relative one."""
-        value = value.rstrip("/").rpartition("/")[2] if is_url(value) else value
-        return is_telling(value) and _phrase(value) in self._phrases
+        sought = sign_of(value)
+        return is_telling(sought) and self._pieces.issuperset(sought.split()) and sought in self._phrases
+
+
+@lru_cache(maxsize=4096)
+def sign_of(value: str) -> str:
+    """Returns what shows on a page of a value. Of an address, which may be relative there, that is its last part."""
+    return _phrase(unquote(value.rstrip("/").rpartition("/")[2]) if is_an_address(value) else value)
+
+
+def is_an_address(value: str) -> bool:
+    return value.startswith(("http://", "https://", "/"))
 
 
 def _phrase(text: str) -> str:
     """A number's last zeros are left out, so that 12.5 is found in "12,50"."""
-    return f" {' '.join(_WORDS.findall(re.sub(r'(?<=[0-9])[.,]([0-9][0-9]?)(?![0-9])', _decimals, text.casefold())))} "
+    return f" {' '.join(_WORDS.findall(_DECIMALS.sub(_without_zeros, text.casefold())))} "
 
 
-def _decimals(match: re.Match[str]) -> str:
+def _without_zeros(match: re.Match[str]) -> str:
     return f".{match[1].rstrip('0')}"
 
 
