@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
+from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
+from scrapy.settings import Settings
+from scrapy.utils.project import ENVVAR, get_project_settings
 
 from ..crawl import start_check
 
@@ -36,6 +40,8 @@ class Command(ScrapyCommand):
 
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}", print_help=False)
+        if getattr(opts, "project", None):
+            self.settings = _enter(opts.project)
         self.requires_crawler_process = opts.action in NEED_A_CRAWLER
         opts.loglevel = opts.loglevel or "CRITICAL"  # the actions report for themselves
         assert self.settings is not None
@@ -48,3 +54,12 @@ class Command(ScrapyCommand):
 
         assert self.settings is not None
         self.exitcode = dispatch(Context(self.settings, opts, self.crawler_process))
+
+
+def _enter(project: Path) -> Settings:
+    """Makes the folder the current project, in place of any that Scrapy has found, and returns its settings."""
+    if not (project := project.expanduser()).joinpath("scrapy.cfg").is_file():
+        raise UsageError(f"{project} is no Scrapy project, as it has no scrapy.cfg", print_help=False)
+    os.chdir(project)
+    os.environ.pop(ENVVAR, None)
+    return get_project_settings()

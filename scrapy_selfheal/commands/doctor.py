@@ -125,9 +125,7 @@ def _fixtures(context: Context) -> str:
             continue
         saved = load_fixtures([(folder, page_class)], {}, "", unreadable)
         problems += [
-            f"{s.fixture.path} fails on {', '.join(sorted(s.expected.keys() - s.passing))}"
-            for s in saved
-            if s.expected.keys() - s.passing
+            f"{own.fixture.path} fails on {', '.join(names)}" for own in saved if (names := own.failing_fields())
         ]
         count += len(saved)
     if problems:

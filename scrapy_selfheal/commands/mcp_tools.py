@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from typing import Any
+
+from scrapy.utils.project import inside_project
 
 from ..detect.repair_records import RepairRecord, Status
 from ..healing.bridge import Bridge, BridgeError
@@ -36,6 +39,7 @@ class McpTools:
 
     def history(self, spider: str = "") -> str:
         """The latest incidents, healed or not, with what each proposer did."""
+        self._require_a_store()
         with self._store.transaction(write=False) as db:
             found = incidents.latest(db, spider or None, most=10)
         lines = []
@@ -64,9 +68,16 @@ class McpTools:
             answer += "\nStored. The next crawl gates an approved recipe itself, and applies it if it holds."
         return answer
 
+    def _require_a_store(self) -> None:
+        """Many clients start the server in a folder of their own, where all would seem well."""
+        if self._store.exists:
+            return
+        if inside_project():
+            raise BridgeError(f"there is no store at {self._store}; crawl once with the add-on, or set SELFHEAL_DIR")
+        raise BridgeError(f"{Path.cwd()} is no Scrapy project; start the server with `--project DIR`")
+
     def _unresolved(self) -> list[incidents.Stored]:
-        if not self._store.exists:
-            return []
+        self._require_a_store()
         with self._store.transaction(write=False) as db:
             return sorted(incidents.latest(db, statuses=("waiting", "open"), most=50), key=lambda s: s.status == "open")
 

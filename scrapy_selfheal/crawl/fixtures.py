@@ -82,6 +82,16 @@ class SavedPage:
             if not is_blank(self.expected[name]):
                 self._recover(name, repairs)
 
+    def failing_fields(self) -> list[str]:
+        """Returns those that fail at the fixture's frozen time too. That sets every clock, so no crawl may ask."""
+        if not (failing := sorted(self.expected.keys() - self.passing)):
+            return []
+        try:
+            found = self._comparable(self.fixture.get_output(self.page_class))
+        except Exception:
+            return failing
+        return [name for name in failing if found.get(name) != self.expected[name]]
+
     def _recover(self, name: str, repairs: Repairs) -> None:
         """Finds the text that, as a dead query's result, makes the field come out right."""
         wanted = self.expected[name]

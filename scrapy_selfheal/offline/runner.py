@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -217,14 +218,14 @@ class StoredPageMiddleware(_Middleware):
         assert runner
         run = runner.run_of(request)
         if run and run.change and run.response:
-            return run.response.replace(request=request)
+            return _copy(run.response, request)
         if run and run.is_stored and (page := run.page):
             return RESPONSES[page.format](page.url, body=page.text, encoding="utf-8", request=request)
         if runner.may_download:
             return None
         if (response := runner.side_downloads.get(address_of(request))) is None:
             raise IgnoreRequest("it is not among the saved pages")
-        return response.replace(request=request)
+        return _copy(response, request)
 
 
 class KeepingMiddleware(_Middleware):
@@ -233,12 +234,19 @@ class KeepingMiddleware(_Middleware):
     def process_response(self, request: Request, response: Response, spider: object = None) -> Response:
         runner = get_extension(self._crawler, Runner)
         if runner and runner.keeps_responses:
-            copy = response.replace(request=None)  # Scrapy stalls if the downloaded one is kept
+            own = _copy(response, None)  # Scrapy stalls if the downloaded one is kept
             if run := runner.run_of(request):
-                run.response = copy
+                run.response = own
             else:
-                runner.side_downloads[address_of(request)] = copy
+                runner.side_downloads[address_of(request)] = own
         return response
+
+
+def _copy(response: Response, request: Request | None) -> Response:
+    """Not every class of response has a `replace` that works."""
+    own = copy(response)
+    own.request, own.headers, own.flags = request, response.headers.copy(), [*response.flags]
+    return own
 
 
 def run_offline(

@@ -45,7 +45,7 @@ def test_escalate_then_fix_by_hand_then_check_and_replay(project, site, selfheal
     site.show(layouts.sale, after=30)
     first = project.crawl(SELFHEAL_PROPOSERS=[], SELFHEAL_REQUIRED_FIELDS=["code"])
     (spider,) = selfheal("status", "--json", code=1)["spiders"]
-    assert "FAIL fields present" in selfheal("check", "plants", code=1)
+    assert "FAIL fields present" in selfheal("check", "plants", "-a", f"shop={site.url}", code=1)
 
     for old, new in {
         "article.plant h1": "h2",
@@ -56,9 +56,9 @@ def test_escalate_then_fix_by_hand_then_check_and_replay(project, site, selfheal
         "img.photo": "img",
     }.items():
         project.edit("nursery/pages.py", old, new)
-    assert "price takes struck-through text" in selfheal("check", "plants", code=1)
+    assert "price takes struck-through text" in selfheal("check", "plants", "-a", f"shop={site.url}", code=1)
     project.edit("nursery/pages.py", "b.amount", ".offer > b")
-    assert selfheal("check", "plants").count("ok ") == 6
+    assert selfheal("check", "plants", "-a", f"shop={site.url}").count("ok ") == 6
     selfheal("status")
 
     site.requests.clear()
@@ -100,8 +100,8 @@ def test_three_rows_heal_a_listing(project, site, selfheal):
 def test_heal_works_from_fixtures_alone(project, site, selfheal):
     site.show(layouts.renamed)
     assert "approved (search" in selfheal("heal", "plants")
-    assert "1 stored repairs took part" in selfheal("check", "plants")
-    selfheal("check", "plants", "--no-repairs", code=1)
+    assert "1 stored repairs took part" in selfheal("check", "plants", "-a", f"shop={site.url}")
+    selfheal("check", "plants", "-a", f"shop={site.url}", "--no-repairs", code=1)
 
 
 def test_a_spider_at_new_addresses_is_checked_by_a_bounded_crawl(project, site, selfheal):
@@ -133,4 +133,4 @@ def test_a_fix_that_no_known_value_bears_out_fails_and_so_does_an_early_replay(p
     project.crawl()
     assert "price is still blank" in selfheal("replay", selfheal("history", "--json")[0]["id"], code=1)
     project.edit("nursery/pages.py", 'article.plant span.price::text").get()', 'footer::text").re_first("€.*")')
-    assert "where its known values differ" in selfheal("check", "plants", code=1)
+    assert "where its known values differ" in selfheal("check", "plants", "-a", f"shop={site.url}", code=1)

@@ -26,7 +26,7 @@ def test_check_heal_and_replay_write_to_no_feed_or_history(project, site):
     assert {"job", "stats", "httpcache"} <= {part for path in before for part in path.parts}
 
     site.show(layouts.renamed)
-    assert project.command("check", "plants").returncode == 1
+    assert project.command("check", "plants", "-a", f"shop={site.url}").returncode == 1
     assert "plant__cost" in project.command("heal", "plants").stdout
     assert "Wrote" in project.command("replay", line.split()[0], "-o", "again.jsonl").stdout
     after = files_of(project)

@@ -83,7 +83,7 @@ def test_check_heal_and_replay_keep_the_page_methods(project, site):
     show_after_a_click(layouts.renamed)
     done = project.command("heal", "clicking")
     assert (done.returncode, "plant__cost" in done.stdout) == (0, True), done.stdout + done.stderr
-    for command in (["check", "clicking"], ["replay", line.split()[0], "-o", "again.jsonl"]):
+    for command in (["check", "clicking", "-a", f"shop={site.url}"], ["replay", line.split()[0], "-o", "again.jsonl"]):
         done = project.command(*command)
         assert done.returncode == 0, done.stdout + done.stderr
     assert by_code(map(json.loads, (project.folder / "again.jsonl").read_text().splitlines())) == site.items

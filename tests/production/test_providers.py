@@ -78,7 +78,7 @@ def test_check_and_heal_ask_the_provider(project, site, asked, spider):
     assert project.crawl(spider).items == site.items
     asked.clear()
     site.show(layouts.renamed)
-    done = project.command("check", spider)
+    done = project.command("check", spider, "-a", f"shop={site.url}")
     assert (done.returncode, "price" in done.stdout) == (1, True), done.stdout + done.stderr
     done = project.command("heal", spider)
     assert (done.returncode, "plant__cost" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -23,6 +23,7 @@ def judge_count(evidence: Evidence, outcomes: Sequence[Outcome], groups: Sequenc
     verdict, ran = Verdict("item count"), [outcome for outcome in outcomes if outcome.has_run]
     lost = [outcome for outcome in outcomes if not outcome.has_run and not outcome.is_gone]
     verdict.doubts += [f"{counted(len(lost), 'page')} could not be had: {shorten(own.error)}" for own in lost[:1]]
+    verdict.doubts += ["no known page has an item to compare with"] * (not groups)
     for error, pages in _raised(ran).items():
         own = [outcome for outcome in ran if outcome.scope == pages[0].scope]
         is_odd = len(pages) <= len(own) * _ODD_PAGES and not any(page.known or page.failed for page in pages)

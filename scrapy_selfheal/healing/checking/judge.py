@@ -43,7 +43,7 @@ def judge(evidence: Evidence, outcomes: Sequence[Outcome], is_whole: bool = Fals
     verdicts += [judge_incidents(evidence, outcomes, groups)] if evidence.failed else []
     ran = sum(outcome.has_run and not outcome.is_gone for outcome in outcomes)
     lost = sum(not outcome.has_run and not outcome.is_gone for outcome in outcomes)
-    can_tell = ran > lost and (not groups or any(group.found for group in groups))
+    can_tell = ran > lost and any(group.found for group in groups)
     fields = sorted({name for outcome in outcomes for item in outcome.items for name in item})
     return Checked(verdicts, ran, can_tell, fields, outcomes=outcomes, groups=groups)
 

@@ -10,7 +10,16 @@ from ..views import shorten
 from .evidence import Item, Outcome, Verdict
 from .groups import Group
 from .sources import fields_from_the_page, reads_its_pages
-from .words import Change, leaves, shared_words, with_other, with_other_numbers, with_other_texts, words_of
+from .words import (
+    Change,
+    is_an_address,
+    leaves,
+    shared_words,
+    with_other,
+    with_other_numbers,
+    with_other_texts,
+    words_of,
+)
 
 NAME = "values come from the page"
 _PAGES = 6  # of each group
@@ -96,7 +105,12 @@ async def _judge_a_group(verdict: Verdict, group: Group, trials: _Trials) -> Non
             is_proved = True
     if not is_proved and not verdict.details:
         read = [value for value in steady if not _is_handed(value.text, set(), control[value.outcome])]
-        changes = (with_other(_words_on_the_page(read)), with_other_numbers, with_other_texts, lambda _: "")
+        changes = (
+            with_other(_words_on_the_page(read), in_links=True),
+            with_other_numbers,
+            with_other_texts,
+            lambda _: "",
+        )
         for change in changes:
             if not read or len(_kept(read, await trials.with_(change))) < len(read):
                 return
@@ -113,7 +127,8 @@ async def _ignores_the_page(values: list[_Value], trials: _Trials) -> bool:
     """Returns whether the values outlast a change of their own words, and no other change gives new ones."""
     shared, before = shared_words(value.text for value in values), {value.text for value in values}
     words, has_lasted = _words_on_the_page(values) - shared, False
-    for change in [with_other(words)] * bool(words) + [with_other_numbers, with_other_texts, lambda _: ""]:
+    own = with_other(words, in_links=any(map(is_an_address, before)))
+    for change in [own] * bool(words) + [with_other_numbers, with_other_texts, lambda _: ""]:
         reruns = await trials.with_(change)
         kept = [v for v in _kept(values, reruns) if not _is_handed(v.text, shared, reruns[v.outcome])]
         if len(kept) * 2 > len(values):

@@ -19,6 +19,7 @@ _SYNTAX = r"</?[\w:-]+|\\u[\da-fA-F]{4}|\\.|&#?\w+;"
 _STRUCTURE = r"""\s(?:class|id|itemprop|name|property|rel|type)=(?:"[^"]*"|'[^']*')|\s[\w:-]+=|"[\w@-]+"\s*:"""
 _WORDS = re.compile(_WORD)
 _ANYWHERE = re.compile(f"{_SYNTAX}|({_WORD})")
+_OUTSIDE_LINKS = re.compile(rf"""{_SYNTAX}|\shref=(?:"[^"]*"|'[^']*')|({_WORD})""")
 _IN_CONTENT = re.compile(rf"{_SYNTAX}|{_STRUCTURE}|\b(?:true|false|null|var|let|const)\b|({_WORD})")
 _ESCAPE = re.compile(r"\\u([\da-fA-F]{4})|\\[nrt]")
 _CODE = re.compile(r"<(script|style)\b.*?</\1|<[^<>]*>", re.DOTALL | re.IGNORECASE)
@@ -117,9 +118,9 @@ def _changing(pattern: re.Pattern[str], is_chosen: Callable[[str], bool]) -> Cha
     return lambda text: pattern.sub(lambda m: _another(m[1]) if m[1] and is_chosen(m[1]) else m[0], text)
 
 
-def with_other(words: Collection[str]) -> Change:
-    """Returns a change of these words, wherever they stand."""
-    return _changing(_ANYWHERE, lambda word: _plain(word) in words)
+def with_other(words: Collection[str], in_links: bool) -> Change:
+    """Returns a change of these words. Links may be left alone, since a spider looks things up by them."""
+    return _changing(_ANYWHERE if in_links else _OUTSIDE_LINKS, lambda word: _plain(word) in words)
 
 
 with_other_numbers = _changing(_ANYWHERE, str.isdecimal)
