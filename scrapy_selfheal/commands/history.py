@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from ..healing.brief import listed
@@ -10,6 +10,7 @@ from ..healing.escalation import next_step
 from ..healing.report import FieldReport, Report
 from ..healing.views import counted
 from ..store import incidents
+from ..store.standing import Standing, standings, without_its_repair
 from .context import Context, Result, when
 
 
@@ -18,19 +19,29 @@ def history(context: Context) -> Result:
     with context.reading() as db:
         one = incidents.get(db, name) if name else None
         found = [one] if one else incidents.latest(db, name, most=context.given.most)
+        now = {stored.report.id: standings(db, stored) for stored in found}
     if name and not found:
         context.spider_class(name)
-    lines = [line for stored in found for line in (*describe(stored.report, stored.status), "")]
-    return Result([{"status": s.status, **asdict(s.report)} for s in found], lines[:-1] or ["No incident is stored."])
+    lines = [line for stored in found for line in (*describe(stored.report, stored.status, now[stored.report.id]), "")]
+    states = {
+        id: [{"field": s.field.name, "state": s.state, "repair_id": s.field.repair_id} for s in own]
+        for id, own in now.items()
+    }
+    data = [{"status": s.status, **asdict(s.report), "now": states[s.report.id]} for s in found]
+    return Result(data, lines[:-1] or ["No incident is stored."])
 
 
-def describe(report: Report, status: str) -> Iterator[str]:
+def describe(report: Report, status: str, now: Sequence[Standing] = ()) -> Iterator[str]:
+    """`now` is how the fields of a stored incident stand. Without it, they stand as the report says."""
     yield f"Incident {report.id}, {status}: {report.spider}, {report.callback} on {report.site}, {when(report.time)}"
-    for field in report.healed:
-        yield from _field(field, "approved")
-    for field in report.escalated:
-        yield from _field(field, "undecided")
-        yield f"    next: {next_step(field)}"
+    as_reported = [Standing(field, "in force", None, True) for field in report.healed]
+    as_reported += [Standing(f, "needs approval" if f.new else "needs a person", None, False) for f in report.escalated]
+    for field, state, _, _ in sorted(now or as_reported, key=lambda own: not own.was_healed):
+        yield from _field(field, {"in force": "approved", "needs approval": "undecided"}.get(state, state))
+        if state == "needs approval":
+            yield f"    next: {next_step(field)}"
+        elif state not in ("in force", "retired") and status not in ("closed", "healed"):
+            yield f"    next: {next_step(without_its_repair(field))}"
     yield from (f"  {entry.who}: {entry.text}" for entry in report.journal.entries if entry.who != "watch")
     if report.journal.turns:
         yield f"  model: {report.journal.turns} turns, {report.journal.tokens} tokens, ${report.journal.cost:.4f}"

@@ -81,6 +81,9 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
     serve = action(actions, "serve", "serving:serve", "the dashboard, on this machine", reports=False)
     serve.add_argument("--port", type=int, metavar="N", default=8643, help="0 for any free one (default: 8643)")
     serve.add_argument("--export", type=Path, metavar="DIR", help="write the pages as static files instead")
+    serve.add_argument(
+        "--incident", metavar="ID", help="export only this incident, as the one file that --export names"
+    )
     mcp = action(actions, "mcp", "serving:mcp", "serve incidents to a coding agent, over stdio", reports=False)
     mcp.add_argument(
         "--project", type=Path, metavar="DIR", help="the folder with scrapy.cfg (default: the current one)"

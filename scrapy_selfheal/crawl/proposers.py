@@ -14,7 +14,7 @@ from scrapy.utils.misc import load_object
 from ..agent.budget import Budget
 from ..healing.bridge import Bridge, BridgeError
 from ..healing.heal import SEARCH, Healing
-from ..store import proposals
+from ..store import leases, proposals
 from .settings import Options, SettingError
 from .storage import Storage
 from .waiting import POLL, run_in_thread, sleep
@@ -79,11 +79,14 @@ class Proposers:
 
 async def wait_for_help(bridge: Bridge, storage: Storage, incident_id: str, seconds: float) -> None:
     """Gates each proposal that arrives in the store. Those that come by `crawler.selfheal` go straight in."""
-    end = time.monotonic() + seconds
+    end, told = time.monotonic() + seconds, time.monotonic()
     while not await run_in_thread(_is_over, bridge):
         if time.monotonic() > end:
             bridge.note(f"no repair came within {seconds:g} s")
             return
+        if time.monotonic() - told > leases.SECONDS:
+            told = time.monotonic()
+            await storage.use(leases.keep_waiting, incident_id)
         for id, tool, argument in await storage.use(proposals.unanswered, incident_id, write=False) or ():
             try:
                 answer = await run_in_thread(bridge.submit if tool == "submit" else bridge.give_up, argument)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from dataclasses import replace
 
 from scrapy import Request
@@ -25,6 +24,7 @@ from ..store import incidents, kept
 from ..store import profiles as stored_profiles
 from ..store.cases import Case
 from ..store.database import make_private
+from ..store.decisions import escalation_file
 from .credentials import secrets_in
 from .notifiers import notify, outcome_suite
 from .page_check import PageCheck
@@ -154,7 +154,7 @@ class Reporter:
         try:
             folder = self._options.folder
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path = folder / re.sub(r"[^\w.-]|^\.", "_", spider) / "ESCALATION.md"
+            path = escalation_file(folder, spider)
             make_private(path)
             path.write_text(as_markdown(self.escalations), encoding="utf-8", errors="replace")
             brief = path.with_name("BRIEF.md")

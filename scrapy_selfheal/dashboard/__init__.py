@@ -1,1 +1,1 @@
-"""The dashboard is a read-only view of the store."""
+"""The dashboard shows how each spider stands, and takes a person's decisions."""

@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import re
-from collections.abc import Sequence
-from datetime import datetime
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from sqlalchemy import Connection
 
 from ..healing.escalation import next_step
+from ..healing.views import counted
 from ..store import incidents, overview, runs
 from ..store.database import Store
+from ..store.overview import Data
+from ..store.standing import WAITING, standings, without_its_repair
+from . import texts
+from .charts import charts
 
 _CRAWLS_CHARTED = 60
 _INCIDENTS_LISTED = 100
-_WIDTH, _HEIGHT, _MARGIN = 280, 64, 5
+_LATEST_LISTED = 8
+_APPROVAL = "needs approval"
+_WORST_FIRST = ("broken", _APPROVAL, "repaired", "healthy")
 
 
 def spider_page(name: str) -> str:
@@ -25,75 +38,129 @@ def spider_page(name: str) -> str:
     return f"spider-{safe}.html"
 
 
-def chart(rates: Sequence[float | None]) -> list[tuple[float, float, int]]:
-    """Each crawl's point, with its position among the crawls."""
-    step = (_WIDTH - 2 * _MARGIN) / max(1, len(rates) - 1)
-    return [
-        (round(_MARGIN + at * step, 1), round(_MARGIN + (1 - rate) * (_HEIGHT - 2 * _MARGIN), 1), at)
-        for at, rate in enumerate(rates)
-        if rate is not None
-    ]
+@cache
+def _style() -> str:
+    """It is in each page, so that any page can be saved as one file."""
+    return (files(__package__) / "templates/style.css").read_text(encoding="utf-8")
+
+
+def style_hash() -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()}"
 
 
 class Pages:
-    """The pages are rendered from the store each time that they are asked for."""
+    """The pages are rendered from the store each time that they are asked for. With a token, they have buttons."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, token: str = "") -> None:
         self._store = store
+        self._token = token
         self._templates = Environment(
-            loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+            loader=PackageLoader(__package__),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            auto_reload=False,
         )
-        self._templates.filters |= {
-            "when": lambda time: datetime.fromtimestamp(time).strftime("%d %b %Y, %H:%M"),
-            "spider_page": spider_page,
-            "chart": chart,
-            "next_step": next_step,
-        }
+        self._templates.globals["style"] = Markup(_style())
+        self._templates.filters |= {"quoted": shlex.quote, "counted": counted, "spider_page": spider_page}
+        self._templates.filters |= {"next_step": next_step, "without_its_repair": without_its_repair}
+        for own in (
+            texts.when,
+            texts.causes,
+            texts.prose,
+            texts.with_arguments,
+            texts.link,
+            texts.indented,
+            texts.turns,
+        ):
+            self._templates.filters[own.__name__] = own
 
     def render(self, name: str) -> str | None:
+        if self._store.path and not self._store.path.exists():
+            return self._page("empty", name, store=str(self._store)) if name == "index.html" else None
         with self._store.transaction(write=False) as db:
             return self._render(db, name)
+
+    def problem(self, title: str, text: str) -> str:
+        return self._page("problem", "", title=title, text=text)
+
+    def patch(self, spider: str, patch_of: Callable[[str], Mapping[str, Any]]) -> str | None:
+        with self._store.transaction(write=False) as db:
+            is_known = bool(spider and overview.spiders(db, spider))
+        return self._page("patch", "", spider=spider, patch=patch_of(spider)) if is_known else None
 
     def export(self, folder: Path) -> int:
         with self._store.transaction(write=False) as db:
             spiders = [spider["name"] for spider in overview.spiders(db)]
             listed = [*overview.listed(db, open_only=True, most=None)]
             listed += [entry for spider in spiders for entry in overview.listed(db, spider, most=_INCIDENTS_LISTED)]
-            names = {
-                "index.html",
-                "style.css",
-                *map(spider_page, spiders),
-                *(f"incident-{e['id']}.html" for e in listed),
-            }
+            names = {"index.html", *map(spider_page, spiders), *(f"incident-{e['id']}.html" for e in listed)}
             for name in names:
                 (folder / name).write_text(self._render(db, name) or "", encoding="utf-8", errors="replace")
         return len(names)
 
+    def _page(self, template: str, name: str, is_alone: bool = False, **values: Any) -> str:
+        own = {"page": name, "token": "" if is_alone else self._token, "is_alone": is_alone}
+        return self._templates.get_template(f"{template}.html").render(values | own)
+
     def _render(self, db: Connection, name: str) -> str | None:
         kind, _, key = name.removesuffix(".html").partition("-")
-        values: dict[str, Any] | None = None
-        if name == "style.css":
-            return self._templates.get_template(name).render()
         if name == "index.html":
-            spiders = sorted(
-                overview.spiders(db), key=lambda spider: ["broken", "repaired", "healthy"].index(spider["health"])
+            values = _index(db)
+            return (
+                self._page(kind, name, **values) if values["spiders"] else self._page("empty", name, store=self._store)
             )
-            values = {
-                "spiders": spiders,
-                "shared": overview.shared_lines(spiders),
-                "incidents": overview.listed(db, most=8),
-            }
-        elif kind == "spider":
-            values = _spider(db, re.sub(r"_([\da-f]{1,5})_", lambda match: chr(int(match[1], 16)), key))
-        elif kind == "incident" and (stored := incidents.get(db, key)):
-            values = {"status": stored.status, "report": stored.report}
-        return self._templates.get_template(f"{kind}.html").render(values) if values else None
+        if not key or not key.isascii() or not key.isprintable():
+            return None
+        if kind == "spider" and (found := _spider(db, _name_in(key))):
+            return self._page(kind, name, **found)
+        if kind in ("incident", "report") and (stored := incidents.get(db, key)):
+            fields = standings(db, stored)
+            undecided = {own.state for own in fields} - {"in force", "retired"}
+            status = _APPROVAL if stored.status == "open" and undecided == {_APPROVAL} else stored.status
+            return self._page("incident", name, kind == "report", status=status, report=stored.report, fields=fields)
+        return None
 
 
-def _spider(db: Connection, name: str) -> dict[str, Any] | None:
-    found = overview.spiders(db, name)
-    crawls = [run for run in runs.latest(db, name, _CRAWLS_CHARTED)[::-1] if run.summary.items]
-    fields = dict.fromkeys(field for run in crawls for field in run.summary.fills)
-    rates = {field: [run.summary.fills.get(field) for run in crawls] for field in fields}
-    listed = overview.listed(db, name, most=_INCIDENTS_LISTED)
-    return {"spider": found[0], "crawls": crawls, "rates": rates, "incidents": listed} if found else None
+def _name_in(key: str) -> str:
+    return re.sub(r"_(?!d[89a-f]\w\w_)([1-9a-f][\da-f]{0,4})_", lambda match: chr(int(match[1], 16)), key)
+
+
+def _spiders(db: Connection, only: str | None = None) -> list[Data]:
+    """Tells the incidents that lack only an approval, and their spiders, from those that are broken."""
+    spiders = overview.spiders(db, only)
+    for spider in spiders:
+        waiting, mended = (
+            {(repair["field"], repair["where"]) for repair in spider["repairs"] if repair["status"] in statuses}
+            for statuses in (WAITING, ("active",))
+        )
+        spider["in_force"] = sum(repair["status"] == "active" for repair in spider["repairs"])
+        for incident in spider["incidents"]:
+            left = {(field["name"], field["where"]) for field in incident["fields"]} - (mended - waiting)
+            if incident["status"] == "open" and left and left <= waiting:
+                incident["status"] = _APPROVAL
+        if {incident["status"] for incident in spider["incidents"]} == {_APPROVAL}:
+            spider["health"] = _APPROVAL
+    return spiders
+
+
+def _index(db: Connection) -> Data:
+    spiders = sorted(_spiders(db), key=lambda spider: _WORST_FIRST.index(spider["health"]))
+    unsettled = sorted((own for spider in spiders for own in spider["incidents"]), key=lambda own: -own["time"])
+    return {
+        "spiders": spiders,
+        "healths": Counter(spider["health"] for spider in spiders),
+        "shared": overview.shared_lines(spiders),
+        "unsettled": unsettled,
+        "settled": overview.listed(db, settled_only=True, most=_LATEST_LISTED),
+    }
+
+
+def _spider(db: Connection, name: str) -> Data | None:
+    if not (found := _spiders(db, name)):
+        return None
+    latest = runs.latest(db, name, _CRAWLS_CHARTED + 1)
+    crawls, since = latest[:_CRAWLS_CHARTED][::-1], latest[-1].time if len(latest) > _CRAWLS_CHARTED else 0
+    outcomes = incidents.outcomes(db, name, since, _INCIDENTS_LISTED)
+    settled = overview.listed(db, name, settled_only=True, most=_INCIDENTS_LISTED)
+    return {"spider": found[0], "charts": charts(crawls, outcomes), "settled": settled}

@@ -13,7 +13,9 @@ from ..queries.query import Chain, Origin, Query, spell
 from .journal import Entry, Journal
 from .outcome import Attempt, Finding, Sample, samples_of
 from .secrets import Secrets
-from .views import surroundings
+from .views import pruned, surroundings
+
+_TO_TELL_IT_BY = 60  # characters of an element's markup
 
 
 def new_id() -> str:
@@ -50,6 +52,8 @@ class FieldReport:
     repair_id: str = ""
     markup_before: str = ""
     markup_after: str = ""
+    element_before: str = ""  # how the element that holds the value begins, in that markup
+    element_after: str = ""
 
     @classmethod
     def of(cls, finding: Finding, queries: Mapping[Chain, Query], repair_id: str = "") -> FieldReport:
@@ -71,6 +75,8 @@ class FieldReport:
             repair_id,
             before,
             surroundings(found[0]) if found and is_element(found[0]) else "",
+            pruned(task.past.element)[:_TO_TELL_IT_BY] if task and before else "",
+            pruned(found[0])[:_TO_TELL_IT_BY] if found and is_element(found[0]) else "",
         )
 
     @classmethod

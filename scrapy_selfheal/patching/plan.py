@@ -181,7 +181,9 @@ class Planner:
             profile = profiles[stored.key]
             if clause := next(unblanked(stored, made, profile, self.broken.get(profile, ())), None):
                 leading = (target for target in plan.patched if target.profile.makes_requests(target.chain))
-                self._refused |= dict.fromkeys(leading, f"{clause}, where a crawl leaves it blank; fix that first")
+                self._refused |= dict.fromkeys(
+                    leading, f"{clause}, which only a crawl with the add-on can leave blank; fix that first"
+                )
 
     def _faults(self, plan: Plan, patched: Sequence[Made]) -> Iterator[tuple[Target, str]]:
         for stored, theirs, ours in zip(self.pages, self._crawled, patched, strict=True):

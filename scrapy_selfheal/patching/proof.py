@@ -16,7 +16,8 @@ from ..queries.query import Chain, Query
 from ..queries.reader import Reader, filled
 from ..store.cases import Case
 from ..store.kept import KeptPage
-from ..values.compare import alike
+from ..values.compare import LONG, alike
+from ..values.text import fold
 
 _KEPT_TRIED = 20
 Item = Mapping[str, Any]
@@ -97,4 +98,7 @@ def unblanked(page: StoredPage, made: Made, profile: Profile, broken: Iterable[Q
 
 
 def _is_much_the_same(value: Any, known: Any) -> bool:
-    return bool(value == known) or (isinstance(value, str) and isinstance(known, str) and alike([value], [known]))
+    """A text that is edited or cut short is still the field's, and a crawl delivers it."""
+    if not isinstance(value, str) or not isinstance(known, str):
+        return bool(value == known)
+    return alike([value], [known]) or (len(value) > LONG and fold(known).startswith(fold(value)))

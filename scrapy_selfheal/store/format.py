@@ -37,7 +37,10 @@ KEYS: dict[type, str] = {
     Sample: "url known found repaired",
     Entry: "time who text",
     Journal: "entries turns tokens cost transcript",
-    FieldReport: "name diagnosis evidence where old new attempts samples proposer repair_id markup_before markup_after",
+    FieldReport: (
+        "name diagnosis evidence where old new attempts samples proposer repair_id markup_before markup_after "
+        "element_before element_after"
+    ),
     Report: ("spider callback site time healed escalated urls pages_held requests paused_seconds journal delivered id"),
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, tuple_, update
 
@@ -12,6 +12,7 @@ from ..healing.report import Report
 from . import tables
 from .cases import Case
 from .format import to_data
+from .leases import keep_waiting, status_now
 from .pruning import prune_incidents
 
 # "waiting": a live crawl is paused for help.
@@ -26,6 +27,15 @@ class Stored:
     report: Report
 
 
+class Outcome(NamedTuple):
+    """An outcome names the fields that an incident healed, and those that it escalated."""
+
+    id: str
+    time: float
+    healed: list[str]
+    escalated: list[str]
+
+
 def save(db: Connection, report: Report, status: Status, case: Case | None = None) -> None:
     table, cases = tables.incidents, tables.cases
     for old in (table, cases):
@@ -36,11 +46,13 @@ def save(db: Connection, report: Report, status: Status, case: Case | None = Non
     db.execute(insert(table).values(**key, **summary, report=to_data(report)))
     if case:
         db.execute(insert(cases).values(**key, data=replace(case, is_partial=bool(report.escalated)).to_bytes()))
+    if status == "waiting":
+        keep_waiting(db, report.id)
     prune_incidents(db, report.spider)
 
 
 def get(db: Connection, id: str) -> Stored | None:
-    row = db.execute(select(tables.incidents).filter_by(id=id)).first()
+    row = db.execute(select(status_now(), tables.incidents.c.report).where(tables.incidents.c.id == id)).first()
     return Stored(row.status, Report.from_data(row.report)) if row else None
 
 
@@ -48,10 +60,20 @@ def latest(
     db: Connection, spider: str | None = None, statuses: tuple[Status, ...] = (), most: int = 20
 ) -> list[Stored]:
     table = tables.incidents
-    query = select(table.c.status, table.c.report).order_by(table.c.time.desc()).limit(most)
-    query = query.filter_by(spider=spider) if spider else query
-    query = query.where(table.c.status.in_(statuses)) if statuses else query
+    query = select(status_now(), table.c.report).order_by(table.c.time.desc()).limit(most)
+    query = query.where(table.c.spider == spider) if spider else query
+    query = query.where(table.c.status.in_((*statuses, "waiting")), status_now().in_(statuses)) if statuses else query
     return [Stored(row.status, Report.from_data(row.report)) for row in db.execute(query)]
+
+
+def outcomes(db: Connection, spider: str, since: float, most: int) -> list[Outcome]:
+    def names(fields: list[dict[str, str]]) -> list[str]:
+        return [name for field in fields for name in field["name"].split(", ")]
+
+    table = tables.incidents
+    query = select(*table.c["id", "time", "report"]).filter_by(spider=spider).where(table.c.time > since)
+    rows = db.execute(query.order_by(table.c.time.desc()).limit(most))
+    return [Outcome(id, time, names(report["healed"]), names(report["escalated"])) for id, time, report in rows]
 
 
 def case_of(db: Connection, id: str) -> Case | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, case, func, select
 
+from .leases import status_now
 from .tables import incidents, repairs, runs, watches
 
 Data = dict[str, Any]
@@ -55,11 +56,18 @@ def _health(spider: Data) -> str:
     return "broken" if spider["incidents"] else "repaired" if is_repaired else "healthy"
 
 
-def listed(db: Connection, spider: str | None = None, open_only: bool = False, most: int | None = 50) -> list[Data]:
-    columns = (incidents.c[name] for name in ("id", "spider", "time", "status", "fields"))
+def listed(
+    db: Connection,
+    spider: str | None = None,
+    open_only: bool = False,
+    most: int | None = 50,
+    settled_only: bool = False,
+) -> list[Data]:
+    columns = (*incidents.c["id", "spider", "time"], status_now(), incidents.c.fields)
     query = select(*columns).order_by(incidents.c.time.desc()).limit(most)
-    query = query.where(incidents.c.status.in_(("open", "waiting"))) if open_only else query
-    rows = db.execute(query.filter_by(spider=spider) if spider else query).mappings()
+    is_open = incidents.c.status.in_(("open", "waiting"))
+    query = query.where(is_open) if open_only else query.where(~is_open) if settled_only else query
+    rows = db.execute(query.where(incidents.c.spider == spider) if spider else query).mappings()
     return [
         {**row, "fields": [dict(zip(("name", "where", "diagnosis"), f, strict=True)) for f in row["fields"]]}
         for row in rows

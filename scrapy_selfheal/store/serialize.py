@@ -97,9 +97,13 @@ def to_page(row: Row) -> KnownPage:
     return replace(page, items=data["items"], context=data["context"], pinned=row["pinned"])
 
 
+def shown_recipe(entry: RepairRecord) -> str:
+    return mask(str(entry.repair.recipe))
+
+
 def repair_row(entry: RepairRecord) -> dict[str, Any]:
     data = to_data(entry)
-    summary = {"field": entry.field, "where": entry.where, "recipe": mask(str(entry.repair.recipe))}
+    summary = {"field": entry.field, "where": entry.where, "recipe": shown_recipe(entry)}
     return {name: data.pop(name) for name in ("id", "status", "approved")} | {
         "incident": entry.incident,
         "summary": summary,
