@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from types import CodeType
 from typing import Any
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.exceptions import IgnoreRequest
 from scrapy.settings import BaseSettings
 from scrapy.utils.project import get_project_settings
@@ -80,6 +80,8 @@ async def _made(runner: Runner, stored: StoredPage, run: PageRun) -> Made:
         request = request_for(runner.spider, stored.key[0], stored.address, stored.context)
     except LookupError as error:
         return Made(error=str(error))
+    if stored.key[0] == "parse" and type(runner.spider).parse is Spider.parse:  # a CrawlSpider's start page
+        request = request.replace(callback=None)
     await runner.run(request, run)
     requests = [
         {"a request": (own.method, own.url, callback_of(own)), "a request's body": own.body}

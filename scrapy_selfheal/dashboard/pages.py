@@ -7,7 +7,7 @@ import hashlib
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -84,10 +84,8 @@ class Pages:
     def problem(self, title: str, text: str) -> str:
         return self._page("problem", "", title=title, text=text)
 
-    def patch(self, spider: str, patch_of: Callable[[str], Mapping[str, Any]]) -> str | None:
-        with self._store.transaction(write=False) as db:
-            is_known = bool(spider and overview.spiders(db, spider))
-        return self._page("patch", "", spider=spider, patch=patch_of(spider)) if is_known else None
+    def patch(self, spider: str, patch: Mapping[str, Any]) -> str:
+        return self._page("patch", "", spider=spider, patch=patch)
 
     def export(self, folder: Path) -> int:
         with self._store.transaction(write=False) as db:

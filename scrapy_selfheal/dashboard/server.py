@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import threading
 from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -12,7 +13,7 @@ from urllib.parse import parse_qsl
 
 from ..store import decisions
 from ..store.database import Store, StoreError
-from .pages import Pages, style_hash
+from .pages import Pages, spider_page, style_hash
 
 _DECISIONS = {"approve": decisions.approve, "reject": decisions.reject, "rollback": decisions.rollback}
 _LONGEST_FORM = 4096  # bytes
@@ -40,7 +41,8 @@ class _Reply(NamedTuple):
 
 def make_server(actions: Actions, port: int) -> ThreadingHTTPServer:
     token = secrets.token_urlsafe()
-    pages = Pages(actions.store, token)
+    pages, turn = Pages(actions.store, token), threading.Lock()
+    actions.store.stay_connected()  # which is for one thread at a time
     policy = (
         f"default-src 'none'; style-src '{style_hash()}'; img-src data:; form-action 'self'; frame-ancestors 'none'"
     )
@@ -52,7 +54,9 @@ def make_server(actions: Actions, port: int) -> ThreadingHTTPServer:
         return problem(404, "No such page", "The link may be to an incident or a spider that is no longer stored.")
 
     def show(name: str) -> _Reply:
-        if (text := pages.render(name)) is None:
+        with turn:
+            text = pages.render(name)
+        if text is None:
             return not_found()
         return _Reply(200, text, {"Content-Disposition": "attachment"} if name.startswith("report-") else {})
 
@@ -60,12 +64,14 @@ def make_server(actions: Actions, port: int) -> ThreadingHTTPServer:
         if not secrets.compare_digest(form.get("token", "").encode(), token.encode()):
             return problem(403, "Nothing was changed", "That page is from an earlier dashboard. Reload it first.")
         if name == "patch":
-            text = pages.patch(form.get("id", ""), actions.patch_of)
-            return _Reply(200, text) if text else not_found()
+            with turn:
+                is_known = pages.render(spider_page(spider := form.get("id", ""))) is not None
+            return _Reply(200, pages.patch(spider, actions.patch_of(spider))) if is_known else not_found()
         if name not in _DECISIONS:
             return not_found()
         try:
-            decisions.decide(actions.store, actions.folder, _DECISIONS[name], form.get("id", ""))
+            with turn:
+                decisions.decide(actions.store, actions.folder, _DECISIONS[name], form.get("id", ""))
         except decisions.Refused as error:
             return problem(409, "Nothing was changed", f"It may have been decided meanwhile: {error}.")
         back = form.get("page", "")

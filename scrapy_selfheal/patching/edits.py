@@ -13,7 +13,18 @@ from .selectors import Rewrite
 from .source import NoCleanEdit, Parts, Source
 from .uses import LOADER_LANGUAGES, Use, first_step_of, uses_of
 
-_ENCLOSING = (ast.Assign, ast.AnnAssign, ast.Return, ast.For, ast.Call, ast.keyword, ast.Dict, ast.List, ast.NamedExpr)
+_ENCLOSING = (
+    ast.Assign,
+    ast.AnnAssign,
+    ast.Return,
+    ast.If,
+    ast.For,
+    ast.Call,
+    ast.keyword,
+    ast.Dict,
+    ast.List,
+    ast.NamedExpr,
+)
 
 
 def edit(source: Source, query: Query, rewrite: Rewrite, callback: str, line: int) -> None:
@@ -84,7 +95,8 @@ class _Writer:
 
     def _of_json(self, use: Use) -> Parts:
         default = getattr(use.node, "args", [])[1:]
-        if self._rewrite.finds and self._rewrite.finds[0].recipe.source:
+        is_all_of_it = self.chain[-1].language == "json"
+        if self._rewrite.finds and (self._rewrite.finds[0].recipe.source or is_all_of_it):
             if not self._source.syntax.bindings("response", self._source.syntax.scope(use.node)) or use.kind == "test":
                 raise NoCleanEdit("its value has left the JSON that the spider loads there")
             found = f"{next(iter(self.finds))}(response).{'getall' if self._is_a_list else 'get'}()"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from functools import lru_cache
 from typing import Any
 
@@ -46,9 +46,17 @@ class Find:
         url = top.getroottree().docinfo.URL if is_element(top) else None
         page = Page(str(getattr(response, "url", url or "")), getattr(response, "text", ""), None)
         document = (_shared if is_element(top) else _Parsed)(page, top, selector.type or "html")
-        step = (self._repair.chain or (Step(recipe.language if selector.type == "json" else "css", ""),))[-1]
-        step = Step("jmespath", "") if step.is_json else step
-        return selector.selectorlist_cls(as_selector(node, selector, step) for node in self._nodes(root, document))
+        nodes, traced = self._nodes(root, document), {}
+        if recipe.read == "node" and recipe.language != "jmespath":
+            # The add-on watches the queries that are made on an element only if parsel has found it.
+            traced = {own.root: own for own in getattr(selector, recipe.language)(recipe.selector)}
+            if traced.keys() - {*replace(recipe, struck=True).select(root, document)}:  # a later repair has answered
+                nodes = [*traced]
+        is_json = selector.type == "json" or not all(isinstance(node, str) or is_element(node) for node in nodes)
+        step = Step("jmespath" if is_json else "css", "")
+        return selector.selectorlist_cls(
+            traced[node] if traced and node in traced else as_selector(node, selector, step) for node in nodes
+        )
 
     def getall(self, data: Any) -> list[Any]:
         """Returns the values that it finds in loaded JSON."""

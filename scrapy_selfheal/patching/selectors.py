@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 from ..queries.naming import is_meaningful
 from ..queries.nodes import value_of
@@ -19,6 +20,7 @@ from ..search.names import css_string
 
 _NOT_STRUCK = "self::*[not(ancestor-or-self::*[self::del or self::s or self::strike])]"
 _RESPELLS_AN_ADDRESS = {("absolute",), ("relative",)}
+_OF_MARKUP: dict[str, Any] = {"outside_cards": False, "headings": None}  # guards that say nothing of JSON
 _STRINGS = re.compile(r""""[^"]*"|'[^']*'""")
 _NAMES = re.compile(r"""[.#]([\w\\:/-]+)|(?:class|id)[~*^]?=["']([^"']+)""")
 _TELLING_TAG = re.compile(r"(?<![\w.#-])(?:h[1-6]|time|title|address|article|img|figcaption)(?![\w-])")
@@ -80,7 +82,7 @@ def rewrites(query: Query, repairs: Repairs, documents: Sequence[Document], care
     replaces = has_blanks or any(repair.overrides for repair in own) or chain[-1].language == "key"
     if not replaces or (len(own) == 1 and not any(step.arguments for step in chain)):
         # The old template's classes are a long list, and of no use where the recipe finds nothing amiss in it.
-        lean = [replace(repair, old_classes=()) for repair in own]
+        lean = [replace(r, old_classes=(), **_OF_MARKUP if r.recipe.language == "jmespath" else {}) for r in own]
         readers = (Reader(document, {**others, chain: lean}) for document in documents)
         is_enough = care is not Care.GUARDS and [shown(reader, query) for reader in readers] == wanted
         yield Rewrite(len(chain) - 1, finds=tuple(lean if is_enough else own), replaces=replaces)
@@ -150,7 +152,7 @@ def _cost(recipe: Recipe) -> tuple[object, ...]:
 def _plain(query: Query, recipe: Recipe, overrides: bool) -> Iterator[Rewrite]:
     chain, start = query.chain, len(rows_of(query.chain))
     selecting = max((at for at in range(start, len(chain)) if not chain[at].only_reads), default=start)
-    if (recipe.language == "jmespath") != chain[selecting].is_json:
+    if (recipe.language == "jmespath") != chain[selecting].is_json or chain[-1].language == "json":
         return
     for at in dict.fromkeys((selecting, len(chain) - 1)):
         old, is_read = chain[at], at == len(chain) - 1 and recipe.read != "node" and not chain[at].is_json

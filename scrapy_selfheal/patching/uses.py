@@ -35,12 +35,15 @@ class Use(NamedTuple):
 def uses_of(source: Source, chain: Chain, callback: str, line: int) -> list[Use]:
     """Returns the uses of the chain's last step that the callback may reach. `line` is where one was traced."""
     step = chain[-1]
-    uses = [use for node in source.nodes if (use := use_at(source, node))]
-    taken = {use.literal for use in uses}
-    uses = [use for use in uses if use.expression == step.expression and _fits(source, use, chain)]
-    if step.language != "key":
-        others = (n for n in source.nodes if isinstance(n, ast.Constant) and n not in taken)
-        uses += [Use("text", node, node, node, node) for node in others if _spells(text_in(node), step.expression)]
+    every = [use for node in source.nodes if (use := use_at(source, node))]
+    uses = [use for use in every if use.expression == step.expression and _fits(source, use, chain)]
+    if step.language == "json":
+        loads = (n for n in source.nodes if isinstance(n, ast.Call) and name_of(n.func) in ("json", "loads"))
+        uses = [Use("key", node, node, node, ast.Constant("")) for node in loads]
+    elif step.language != "key" and not (uses and step.expression.isidentifier()):  # a word may be anything
+        spellings = {text for node in source.nodes if _spells(text := text_in(node), step.expression)}
+        others = {node for text in spellings for node in source.literals(text or "")} - {use.literal for use in every}
+        uses += [Use("text", node, node, node, node) for node in sorted(others, key=lambda node: node.lineno)]
     if not uses:
         raise NoCleanEdit("its selector is not written as one string in the source")
     nearest = min(uses, key=lambda use: abs(use.argument.lineno - line))

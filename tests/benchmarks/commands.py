@@ -56,6 +56,7 @@ def measure(database):
         for command in (["list"], ["selfheal", "status"]):
             seconds = median_seconds(lambda c=command: subprocess.run([sys.executable, "-m", "scrapy", *c], **options))
             print(f"scrapy {' '.join(command)}: {seconds:.2f} s")
+        store.stay_connected()  # as the dashboard does
         pages = Pages(store, "token")
         for name in ("index.html", "spider-shop7.html", "incident-107.html"):
             assert pages.render(name)

@@ -18,6 +18,8 @@ from scrapy_selfheal.queries.page import Document, Page
 from scrapy_selfheal.queries.query import Origin, Query, Read, Step
 from scrapy_selfheal.queries.recipe import Recipe
 from scrapy_selfheal.queries.repair import Repair
+from scrapy_selfheal.queries.tracing import visiting
+from scrapy_selfheal.queries.visit import Visit
 
 URL = "http://shop.test/p/1"
 PRICE = (Step("css", ".price::text"),)
@@ -34,7 +36,10 @@ def patch(tmp_path, monkeypatch):
         path = tmp_path / "spider.py"
         path.write_bytes(code if isinstance(code, bytes) else code.encode())
         query, source = Query(repair.chain, Origin(str(path), 2), set(reads)), Source(path)
-        documents = [Document(Page(URL, text, "json" if text[0] in "{[" else "html")) for text in pages]
+        documents = [
+            Document(Page(URL, text, "json" if text[0] in "{[" and not repair.recipe.source else "html"))
+            for text in pages
+        ]
         for rewrite in rewrites(query, {repair.chain: [repair]}, documents, care):
             try:
                 edit(source, query, rewrite, "parse", 2)
@@ -139,6 +144,29 @@ def test_json_keys_keep_their_types_and_their_zeros(patch, row, recipe):
     code = callback('[row["price"] for row in json.loads(response.text)["rows"] if "price" in row]', "import json\n")
     repair = Repair((Step("json", ""), Step("key", "rows"), Step("key", "price", True)), recipe, json_type="number")
     assert run(patch(code, repair, *pages), *pages) == [[0, 7]] * 2
+
+
+def test_a_fields_name_is_not_taken_for_a_path_that_is_spelled_alike(patch):
+    pages = '{"name": "Thyme"}', '{"title": "Thyme"}'
+    code = callback('{"name": Selector(response.text).jmespath("name").get()}', "from parsel import Selector\n")
+    source = patch(code, Repair((Step("jmespath", "name"),), Recipe("jmespath", "title")), *pages)
+    assert run(source, *pages) == [{"name": "Thyme"}] * 2
+
+
+def test_a_bare_list_that_gains_a_wrapper(patch):
+    pages = '[{"id": 1}]', '{"results": [{"id": 1}]}'
+    code = callback('[row["id"] for row in json.loads(response.text)]', "import json\n")
+    repair = Repair((Step("json", ""),), Recipe("jmespath", "[].results[]", "node", "body"))
+    source = patch(code, repair, *pages, reads=[Read.ROWS])
+    assert run(source, *pages) == [[1]] * 2
+
+
+def test_the_rows_of_a_find_are_still_watched():
+    page = "<ul><li><b>Thyme</b></li><li><del><b>Sage</b></del></li></ul>"
+    with visiting(Visit(Document(Page(URL, page)), {}, recording=True)) as visit:
+        rows = Find(css="b", read="node")(HtmlResponse(URL, body=page, encoding="utf-8"))
+        assert [row.css("::text").get() for row in rows] == ["Thyme"]
+    assert (Step("css", "b"), Step("css", "::text", True)) in visit.asked
 
 
 def test_a_bare_selector_gets_the_name_that_its_repair_demands_or_else_its_guards(patch):
