@@ -71,7 +71,7 @@ def report_of(spider: str, checked: Checked, secrets: Secrets) -> CheckReport:
     verdicts = [asdict(verdict) | {"passed": verdict.passed} for verdict in checked.verdicts]
     result = "passed" if checked.passed else "failed" if checked.failed else "unknown"
     about = {name: getattr(checked, name) for name in ("passed", "pages", "repairs_used", "crawled", "fields")}
-    return {"spider": spider, "result": result, "verdicts": secrets.hide_in(verdicts), **about}
+    return {"spider": spider, "result": result, "verdicts": (secrets | checked.secrets).hide_in(verdicts), **about}
 
 
 def lines_of(report: CheckReport) -> list[str]:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-NEED_A_CRAWLER = ("check", "heal", "replay")
+NEED_A_CRAWLER = ("check", "fix", "heal", "replay")
 
 
 def add_actions(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,14 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
     check.add_argument("--crawl", action="store_true", help="start from the spider's own start, even if not needed")
     check.add_argument("--junit", type=Path, metavar="FILE", help="also write the verdicts as JUnit XML")
     check.add_argument("--evidence", type=Path, metavar="FILE", help="judge by a file from `fix`, not by the store")
-    for own in (check,):
+    fix = action(actions, "fix", "fix:fix", "have your coding agent mend the spider in a copy, and judge it", "spider")
+    fix.add_argument("--agent", required=True, metavar="COMMAND", help="for the shell; it gets the brief as its input")
+    fix.add_argument("--write", action="store_true", help="apply a fix that passes")
+    fix.add_argument("--branch", nargs="?", const="", metavar="NAME", help="commit a fix that passes to a new branch")
+    fix.add_argument(
+        "--timeout", type=float, default=1200, metavar="SECONDS", help="for the agent's turns together (default: 1200)"
+    )
+    for own in (check, fix):
         own.add_argument("--offline", action="store_true", help="download nothing; use open incidents' saved pages")
         own.add_argument(
             "--pages", type=int, default=200, metavar="N", help="the most pages of a crawl; 0 for none (default: 200)"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..healing.checking.evidence import Evidence
 from ..healing.checking.judge import Checked, judge
 from ..healing.checking.reading import judge_reading
+from ..healing.secrets import secrets_in_evidence
 from ..queries.page import Page
 from .evidence import NothingKnown, gather_evidence
 from .known_pages import Progress
@@ -38,6 +39,8 @@ async def check(
         present = [own for own in trial.outcomes if not plan.is_offline or own.address.digest in evidence.saved]
         checked = judge(evidence, present, trial.is_whole)
         checked.repairs_used = trial.repairs_used
+        requests = [[own.address for own in present if own.scope == scope] for scope in {own.scope for own in present}]
+        checked.secrets = secrets_in_evidence([own.page for own in evidence.known], [], requests, runner.secrets)
         if in_full or checked.passed:
             checked.verdicts.insert(4, await judge_reading(checked.groups, trial.rerun))
         return checked

@@ -18,6 +18,7 @@ from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from ..crawl.middlewares import Arrival, PageWatcher, add_middlewares
+from ..crawl.page_check import RequestRecord
 from ..crawl.profiles import Profiles
 from ..crawl.requests import RESPONSES, address_of, context_of, needs_the_browser, page_of, plain
 from ..crawl.scrapy_compat import (
@@ -104,6 +105,7 @@ class Runner(PageWatcher):
         self.arguments: Mapping[str, str] = {}
         self.may_download = True
         self.keeps_responses = False
+        self.secrets: set[str] = set()  # that its requests were sent or answered with
         self.side_downloads: dict[Address, Response] = {}  # those that a callback or a component waited for
         self._page_runs: dict[int, PageRun] = {}
         self._tickets = count()
@@ -170,7 +172,10 @@ class Runner(PageWatcher):
             response = response.replace(body=text.encode(response.encoding, "xmlcharrefreplace"))
         run.status, run.page = response.status, page_of(response, Options.max_page_bytes)
         run.address = address_of(request)
-        is_plain = arrival.sent is request and not needs_the_browser(context_of({}, request.meta))
+        context = context_of(arrival.cb_kwargs, request.meta)
+        record = RequestRecord(run.address, context, arrival.sent.headers, response.headers)
+        self.secrets.update(record.secrets(self.profiles.item_fields))
+        is_plain = arrival.sent is request and not needs_the_browser(context)
         run.can_be_rerun = is_plain and type(response).__module__.startswith("scrapy.")
         if not run.page:
             if arrival.sent is request and arrival.is_final:

@@ -20,6 +20,8 @@ from .groups import Found, Group, Known
 from .sources import fields_from_the_page
 from .words import is_an_address, leaves, sign_of
 
+FILLS = "fields present"
+
 _USUAL = 0.8  # the share of known items that have a field that is expected of any item
 _ALWAYS_AFTER = 5  # known items
 _BY_CHANCE = 0.01
@@ -30,7 +32,7 @@ _SOME = 0.1  # of the items that are compared
 
 
 def judge_fills(groups: Sequence[Group]) -> Verdict:
-    verdict = Verdict("fields present")
+    verdict = Verdict(FILLS)
     for group in (group for group in groups if group.found):
         for name in group.fields:
             had = [(known, found) for known, found in group.pairs if not is_blank(known.item.get(name))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..secrets import Secrets
 from .counts import judge_count, judge_incidents
 from .evidence import Evidence, Outcome, Verdict
 from .fields import judge_fills, judge_kinds, judge_values
@@ -23,6 +24,7 @@ class Checked:
     crawled: bool = False
     outcomes: Sequence[Outcome] = field(default=(), repr=False)
     groups: Sequence[Group] = field(default=(), repr=False)
+    secrets: Secrets = field(default_factory=Secrets, repr=False)  # that its requests carried
 
     @property
     def failed(self) -> bool:
