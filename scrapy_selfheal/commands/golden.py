@@ -117,13 +117,19 @@ def export(context: Context) -> Result:
 def load(context: Context) -> Result:
     given = context.given
     spider_class, store = context.spider_class(given.spider), context.options.store
-    rows = read_rows(Path(given.file), needs_an_address=not given.page)
+    notes: list[str] = []
+    rows = read_rows(Path(given.file), not given.page, notes.append)
     stored = []
     if store.exists:
         with store.transaction(write=False) as db:
             stored = profiles.load(db, given.spider, with_pages=False)
     names = {name for profile in stored for name in profile.fills.fields} or _names_in_the_source(spider_class)
     fields = {column_key(name): name for name in sorted(names, key=lambda name: name == column_key(name))}
+    columns = dict.fromkeys(name for _, row in rows for name in row if column_key(name) not in ADDRESS_COLUMNS)
+    if extra := ", ".join(repr(name) for name in columns if column_key(name) not in fields):
+        if not any(column_key(name) in fields for name in columns):
+            raise CommandError(f"{given.file}: the spider has no field called {extra}")
+        notes.append(f"The spider has no field called {extra}, so that is ignored.")
     pages: defaultdict[str, list[Row]] = defaultdict(list)
     for place, row in rows:
         url, item = _split(f"{given.file}, {place}", row, given.page, fields, set(names))
@@ -138,7 +144,9 @@ def load(context: Context) -> Result:
     callbacks = ", ".join(sorted(set(chosen.values())))
     line = f"Took {count} of {counted(len(rows), 'row')}, on {counted(len(pages), 'page')}, for {callbacks}."
     data = [{"url": mask(url), "callback": chosen[url], "items": items} for url, items in pages.items()]
-    return Result(data, [line, f"Next: scrapy selfheal heal {given.spider}"])
+    for note in notes if given.json else ():
+        print(note, file=sys.stderr)
+    return Result(data, [*notes, line, f"Next: scrapy selfheal heal {given.spider}"])
 
 
 def _split(place: str, row: Row, page: str | None, fields: dict[str, str], names: set[str]) -> tuple[str, Row]:
@@ -149,13 +157,11 @@ def _split(place: str, row: Row, page: str | None, fields: dict[str, str], names
         raise CommandError(f"{place} has no URL" + f", but {url!r}" * bool(url))
     item = {}
     for name, value in row.items():
-        if name != address and column_key(name) not in fields:
-            raise CommandError(f"{place}: the spider has no field called {name!r}")
-        if name != address:
+        if name != address and column_key(name) in fields:
             item[name if name in names else fields[column_key(name)]] = None if is_blank(value) else value
     if not any(value is not None for value in item.values()):
         raise CommandError(f"{place} has a URL, but no value")
-    return Request(url).url, item
+    return Request(url).url, dict(sorted(item.items()))
 
 
 def _names_in_the_source(spider_class: type[Spider]) -> set[str]:

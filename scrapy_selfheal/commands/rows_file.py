@@ -6,10 +6,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .cells import plain_dates, plain_number, plain_text
 from .context import CommandError
 
 Row = dict[str, Any]
@@ -17,6 +18,10 @@ ADDRESS_COLUMNS = ("page", "page_url", "url", "link")
 
 _MOST_BYTES = 200 * 2**20
 _FORMULA = re.compile(r"[=+\-@\t\r']")
+_FENCE = re.compile(r"^(?:```|~~~)\w*[ \t]*(?=\r|$)", re.MULTILINE)
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?|average:?", re.IGNORECASE)
+_RULE = re.compile(r"(?::?[-=]{3,}:?)?")
+_UNIT = re.compile(r"[(\[]\D*[)\]]")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".jl", ".ndjson")
 
 
@@ -24,17 +29,20 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def read_rows(path: Path, needs_an_address: bool) -> list[tuple[str, Row]]:
-    """Each row, with its place in the file."""
+def read_rows(path: Path, needs_an_address: bool, note: Callable[[str], object] = str) -> list[tuple[str, Row]]:
+    """Returns each row with its place in the file. `note` is told of each line that is passed over."""
     suffix = _suffix_of(path)
     if path.stat().st_size > _MOST_BYTES:
         raise CommandError(f"{path} is over {_MOST_BYTES // 2**20} MiB; a few rows of it are enough")
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = _FENCE.sub("", plain_text(path.read_bytes().decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise CommandError(f"{path} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
     try:
-        rows = list(_from_csv(text, needs_an_address) if suffix in _SUFFIXES[:3] else _from_json(text))
+        if suffix in _SUFFIXES[:3]:
+            rows = _respelled(_without_remarks(list(_from_csv(text, needs_an_address)), note))
+        else:
+            rows = list(_from_json(text))
     except (ValueError, csv.Error, RecursionError) as error:
         raise CommandError(f"{path}: {error}") from None
     if not rows:
@@ -80,11 +88,39 @@ def _from_csv(text: str, needs_an_address: bool) -> Iterator[tuple[str, Row]]:
         place, cells = f"line {at + 1 + reader.line_num}", [cell.strip() for cell in cells]
         if any(cell for name, cell in zip([*names, *[""] * len(cells)], cells, strict=False) if not name):
             raise ValueError(f"{place} has a value under no column name; is a {delimiter!r} in it unquoted?")
-        if any(cells) and cells != names:
+        if not all(map(_RULE.fullmatch, cells)) and cells != names:
             yield (
                 place,
                 {name: re.sub(r"^'(?=[=+\-@'])", "", cell) for name, cell in zip(names, cells, strict=False) if name},
             )
+
+
+def _without_remarks(rows: list[tuple[str, Row]], note: Callable[[str], object]) -> list[tuple[str, Row]]:
+    """Leaves out a line of units under the header, and lines of totals at the end."""
+    while len(rows) > 1 and _TOTAL.fullmatch(next(filter(None, rows[-1][1].values()), "")):
+        note(f"{rows.pop()[0].capitalize()} is a total, and is passed over.")
+    if len(rows) > 1:
+        (place, first), rest = rows[0], [row for _, row in rows[1:]]
+        amounts = {name for name in first if all(re.match(r"\W*(?:\d|$)", row.get(name, "")) for row in rest)}
+        cells = {name: cell for name, cell in first.items() if cell}
+        if all(
+            _UNIT.fullmatch(cell) or (name in amounts and not re.search(r"\d|://", cell))
+            for name, cell in cells.items()
+        ):
+            note(f"{place.capitalize()} gives units, and is passed over.")
+            return rows[1:]
+    return rows
+
+
+def _respelled(rows: list[tuple[str, Row]]) -> list[tuple[str, Row]]:
+    for name in {name for _, row in rows for name in row}:
+        own = [(place, row) for place, row in rows if name in row]
+        for (place, row), cell in zip(own, plain_dates([row[name] for _, row in own]), strict=True):
+            try:
+                row[name] = plain_number(cell)
+            except ValueError as error:
+                raise ValueError(f"{place}: {error}") from None
+    return rows
 
 
 def write_rows(path: Path, rows: list[Row]) -> None:

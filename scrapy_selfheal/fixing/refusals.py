@@ -12,14 +12,13 @@ from ..healing.checking.groups import Group
 from ..healing.checking.sources import fields_from_the_page
 from ..healing.checking.words import Wording, is_an_address, leaves
 from ..healing.views import shorten
-from ..values.text import fold
 from .sources import Changes, Sources
 
 _TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py|tests?\.py|conftest\.py|pytest\.ini|tox\.ini")
 _TEST_FOLDERS = {"test", "tests", "fixtures"}
 _UNJUDGED = re.compile(r"selfheal|ITEM_PIPELINES|FEEDS|FEED_[A-Z]|COMMANDS_MODULE|SPIDERMON_", re.IGNORECASE)
 _RECITED = 2  # values of one field
-_FEWEST_LETTERS = 4
+_BY_CHANCE = re.compile(r".{,3}|\d{4}|\d{,4}\.0")  # code has its own years, limits and short words
 
 
 def is_a_test(name: PurePosixPath, fixtures: PurePosixPath) -> bool:
@@ -35,7 +34,7 @@ def own_values(groups: Sequence[Group]) -> dict[str, set[str]]:
             known = [text for item, _ in group.known for own, text in leaves(item) if own == name]
             if len(set(known)) * 2 > len(known):
                 today = [text for item, _ in group.found for own, text in leaves(item) if own == name]
-                values[name].update(text for text in (*known, *today) if len(fold(text)) >= _FEWEST_LETTERS)
+                values[name].update(text for text in (*known, *today) if not _BY_CHANCE.fullmatch(text))
     return values
 
 
