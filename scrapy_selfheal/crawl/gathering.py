@@ -18,9 +18,10 @@ from ..evidence.baseline import size_of
 from ..evidence.known_pages import MOST_KNOWN, Address, KnownPage, most_telling_first
 from ..healing.locating import holds_the_values_of, telling_values
 from ..healing.snapshot import Pair
-from ..queries.page import Document, absolute
+from ..queries.page import Document
 from ..queries.query import Chain
 from ..queries.reader import filled
+from ..values.links import absolute
 from .downloads import Downloads
 from .page_check import PageCheck
 from .waiting import gather

@@ -23,6 +23,7 @@ def note_query(queries: dict[Chain, Query], chain: Chain, asked: Asked) -> Query
     query.asked += 1
     query.reads |= asked.reads
     query.json_types = sorted({*query.json_types, *asked.json_types})
+    query.patterns = sorted({*query.patterns, *asked.patterns})[:2]  # which tell that it has more than one
     query.elements = query.elements or asked.elements
     is_followed = asked.anchors and Read.NODES in asked.reads and not asked.reads & AS_TEXT
     if query.elements and (caller.wants_links or is_followed):
@@ -39,7 +40,9 @@ def note_result(query: Query, asked: Asked, cells: Cells, items: Sequence[Item])
         return
     seen = {_ascii(value) for value in asked.values} - {""}
     ours = {_ascii(value) for value in values} - {""}
-    if not asked.implied and not (seen <= ours if any(step.per_row for step in query.chain) else seen == ours):
+    if query.pattern:  # the cells hold only what it matches
+        query.opaque = query.opaque or seen.isdisjoint(ours)
+    elif not asked.implied and not (seen <= ours if any(step.per_row for step in query.chain) else seen == ours):
         query.opaque = True
     cell = next([value for value in cell if value] for cell in cells if any(cell))
     outputs = [(name, value) for item in items for name, value in _flatten(item)]

@@ -28,11 +28,23 @@ _EMPTY_WORD = re.compile(
 def words_in(*names: str) -> frozenset[str]:
     """Stems of the words in class names, selectors, keys or labels."""
     words = {word.lower() for name in names for word in _WORD.findall(name)}
-    return frozenset(word.removesuffix("s") for word in words if not _EMPTY_WORD.fullmatch(word))
+    return frozenset(stem_of(word) for word in words if not _EMPTY_WORD.fullmatch(word))
+
+
+def stem_of(word: str) -> str:
+    return f"{word[:-3]}y" if word.endswith("ies") else word.removesuffix("s")
 
 
 def names_of(element: Element) -> list[str]:
-    return [element.get(attribute, "") for attribute in ("class", "id", "itemprop", "property", "name", "rel")]
+    return [element.get(attribute, "") for attribute in ("class", "id", "itemprop", "property", "name", "rel")] + (
+        folders_of(element) if element.tag == "a" else []
+    )
+
+
+def folders_of(link: Element) -> list[str]:
+    """Returns the plain words in the path of a link's address, before the part that names one page."""
+    path = re.sub(r"^(?:\w+:)?//[^/]*|[?#].*", "", link.get("href", "")).rstrip("/")
+    return [folder for folder in path.split("/")[1:-1] if re.fullmatch(r"[a-zA-Z_-]+", folder)]
 
 
 class Label(NamedTuple):

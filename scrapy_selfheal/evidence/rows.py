@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from ..queries.page import Document, Node, absolute, is_element, text_of
-from ..queries.query import Chain, Query
+from ..queries.page import Document, Node, is_element, text_of
+from ..queries.query import Chain, Query, rows_of
 from ..queries.reader import ROW, Values
+from ..values.links import page_key
 from ..values.text import fold, is_url
 from .index import leaves_of
 
@@ -24,16 +25,18 @@ def identity_of(queries: Collection[Query], pages: Collection[Values]) -> list[Q
         is_a_list = query.use == "list" and any(len(cell) > 1 for column in rows for cell in column)
         return not is_a_list and distinct >= _DISTINCT * sum(map(len, rows))
 
-    return [query for query in queries if tells_rows_apart(query)] or list(queries)
+    telling = [query for query in queries if not query.is_rows and tells_rows_apart(query)]
+    return telling + [query for query in queries if query.is_rows] if telling else list(queries)
 
 
 def known_rows(values: Values, rows: Chain, queries: Collection[Query]) -> list[list[str]]:
-    """Returns the values that these queries read from each row, after the row's own link."""
+    """Returns the values that these queries read from each row, after its own link, and from the rows inside it."""
     contents = [[] if own == ROW else [own] for cell in values.get(rows, ()) for own in cell]
     for query in queries:
-        if len(cells := values.get(query.chain, [])) == len(contents):
+        if rows_of(query.chain) == rows and len(cells := values.get(query.chain, [])) == len(contents):
+            inner = iter(known_rows(values, query.chain, queries) if query.is_rows else ())
             for content, cell in zip(contents, cells, strict=True):
-                content += _shown(query, cell)
+                content += [value for _ in cell for value in next(inner)] if query.is_rows else _shown(query, cell)
     return contents
 
 
@@ -44,7 +47,9 @@ def _shown(query: Query, cell: list[str]) -> list[str]:
 def key_of(value: str, document: Document) -> str:
     keys: dict[str, str] = document.cache.setdefault("keys", {})
     if value not in keys:
-        keys[value] = absolute(document.base_url, value) if is_url(value) else fold(value)
+        keys[value] = page_key(document.base_url, value) if is_url(value) else fold(value)
+        if is_url(value) and (fragment := value.partition("#")[2]) and keys[value] == page_key(document.page.url, ""):
+            keys[value] += f"#{fragment}"  # the rows are parts of one page
     return keys[value]
 
 

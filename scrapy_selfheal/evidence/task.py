@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -148,6 +148,10 @@ class Task:
     fallbacks: Sequence[Step] = ()  # other selectors that the source has for the field, which may never have run
     feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
     has_a_repair: bool = False  # that is in force, and that a new one would answer ahead of
+    renames: Mapping[str, str] = field(default_factory=dict)  # of classes and ids, if its values come from those
+    frame: tuple[
+        str, ...
+    ] = ()  # if its values are what the spider's pattern cuts out, the texts that it needs around them
 
     @cached_property
     def earlier(self) -> list[PageOrRow]:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
+from ..evidence.renames import renames
 from ..evidence.rows import match_rows
 from ..evidence.task import Example, PageOrRow, Task
+from ..queries.editing import edited
 from ..queries.page import Element, Node, is_element
 from ..queries.query import Read
 from ..queries.recipe import Recipe
-from ..values.compare import EDITED, RESPELLED, agreement
-from ..values.text import fold, shape_of
+from ..values.compare import EDITED, RESPELLED, agreement, same_link
+from ..values.links import form_of, page_key, without_fragment
+from ..values.text import fold, is_url, shape_of
 from . import weights
 
 T = TypeVar("T")
@@ -67,7 +72,7 @@ class Candidate:
 
     def _agreement(self, example: Example) -> float:
         known, found = example.known, self.found(example)
-        score = agreement(found, known, self.query.use)
+        score = 1 if self.leads_to(found, known, example) else agreement(found, known, self.query.use)
         if 0 < score < RESPELLED and len(known) == 1 and example.shows(known[0]):
             return 0  # the value was not edited, so this is another text
         if score == 1 or len(known) == 1 or not found or self.query.use == "joined":
@@ -81,6 +86,20 @@ class Candidate:
             return 0
         return score or (EDITED - 0.05 if self._has_churned(example) else 0)
 
+    def leads_to(self, found: list[str], known: list[str], example: Example) -> bool:
+        """Returns whether these are links to the known pages, one for one."""
+        if len(found) != len(known) or not known or not is_url(known[0]):
+            return False
+        base, old_base = example.document.base_url, (example.before or example).document.base_url
+        # Known links that differ only in their fragments are told apart by nothing else.
+        every = {value for other in self.task.examples for value in other.known}
+        if any("#" in link for link in known) and len({*map(without_fragment, every)}) * 2 <= len(every):
+            return False
+        pairs = zip(found, known, strict=True)
+        if self.task.links or (self.task.is_followed and not form_of(known[0])):  # so the spider resolves them
+            return all(page_key(base, ours) == page_key(old_base, theirs) for ours, theirs in pairs)
+        return all(same_link(ours, theirs, base, old_base) for ours, theirs in pairs)
+
     def _has_churned(self, example: Example) -> bool:
         """Returns whether it finds the known list, after some entries left the page and others came."""
         known, found = example.known, self.found(example)
@@ -90,6 +109,14 @@ class Candidate:
         if self.query.use == "processed" and {*map(shape_of, found)} != {*map(shape_of, known)}:
             return False
         return Read.INDEXED not in self.query.reads and not any(map(example.shows, set(known) - kept))
+
+    @cached_property
+    def is_the_old_query(self) -> bool:
+        """This tells whether it is the spider's own query with other names, and so keeps that query's habits."""
+        olds = (example for example in self.task.broken[: weights.SAMPLE] if example.before)
+        maps = (renames([e.before.document], [e.document], by_order=True) for e in olds if e.before)
+        bare = replace(self.recipe, first=False, struck=False)
+        return any(edited(self.query, names) == bare for names in chain([self.task.renames], maps))
 
     @cached_property
     def broken(self) -> list[Example]:

@@ -14,6 +14,7 @@ from ..queries.page import Element, is_element, text_of
 from ..queries.places import letters, marks_of, nearest_marks
 from ..queries.query import Step, rows_of
 from ..values.amounts import amount_of
+from ..values.compare import RESPELLED
 from ..values.text import kind_of
 from . import literals, weights
 from .candidate import Candidate, most, neighbours
@@ -21,7 +22,7 @@ from .checks import Vetoes
 from .newness import is_a_copy
 from .proofs import is_named
 from .sections import is_a_listing, is_another_section
-from .wording import has_other_words
+from .wording import has_other_words, tells_pages_apart
 
 DOUBTS = Vetoes(are_final=False)
 
@@ -133,7 +134,8 @@ def is_undercut(c: Candidate) -> bool:
 @DOUBTS.add(6, "it picks by position, which the old query did not, and other content would shift that", "values")
 def counts_positions(c: Candidate) -> bool:
     recipe = c.recipe
-    if c.query.counts_positions or c.task.baseline.most > 1:
+    is_borne_out = len(c.agreeing) >= weights.MANY_ROWS and not c.differing and tells_pages_apart(c)
+    if c.query.counts_positions or c.task.baseline.most > 1 or is_borne_out:
         return False
     if recipe.language == "jmespath":
         own = _INDEX.findall(recipe.selector)[bool(recipe.source) :]  # embedded data is filed in a list
@@ -162,7 +164,8 @@ def forgets_an_exception(c: Candidate) -> bool:
 
 @DOUBTS.add(4, "it differs a little from the known value on every page", "values")
 def always_differs(c: Candidate) -> bool:
-    return len(c.agreeing) > 1 and all(c.score(example) < 1 for example in c.agreeing) and c.query.use != "joined"
+    enough = RESPELLED if c.query.use == "joined" else 1
+    return len(c.agreeing) > 1 and all(c.score(example) < enough for example in c.agreeing)
 
 
 @DOUBTS.add(4, "on some known pages it gives a text that the field never had", "values")

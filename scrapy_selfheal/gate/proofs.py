@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ..evidence.context import label_of, names_of, words_in
 from ..evidence.rows import share_left_out
 from ..evidence.task import Example
 from ..queries.naming import is_meaningful
+from ..queries.page import Element, text_of
 from ..queries.places import ancestors_within, marks_of, role_of
 from ..values.compare import RESPELLED, alike, bits
 from ..values.text import kind_of
@@ -161,6 +163,17 @@ def penalty(candidate: Candidate) -> float:
     return cost + weights.MIXED_WHEN_HELD * (is_mixed + is_stuck)
 
 
+def _has_more_around(rows: list[Element]) -> bool:
+    """Returns whether each row has a wrapper of its own that holds more than the row."""
+    holders = Counter(outer for row in rows for outer in row.iterancestors())
+
+    def has_more(row: Element) -> bool:
+        own = (outer for outer in row.iterancestors() if holders[outer] == 1)
+        return any(text_of(o) != text_of(row) or len(o.findall(".//img")) > len(row.findall(".//img")) for o in own)
+
+    return len(rows) > 1 and most(has_more, rows[: weights.SAMPLE])
+
+
 def _penalty_of_rows(candidate: Candidate) -> float:
     total = sum(len(example.rows) for example in candidate.broken)
     kept = sum(len(candidate.matches(example)) for example in candidate.broken)
@@ -171,5 +184,8 @@ def _penalty_of_rows(candidate: Candidate) -> float:
         for old, new in islice(candidate.matches(example).items(), _ROWS_WEIGHED)
     ]
     cost = weights.MISSING_ROWS * (total - kept + extra) / total + weights.PART_OF_A_ROW * sum(left_out) / len(left_out)
+    first = candidate.agreeing[0]
+    was_whole = not first.before or not _has_more_around(first.before.places)
+    cost += weights.INNER_ROW * (was_whole and not candidate.task.links and _has_more_around(candidate.places(first)))
     supplied = [example for example in candidate.agreeing if example.some_rows]
     return cost + (1 / len(candidate.rows(supplied[0])) if supplied else 0)  # of a person's few rows, the fuller list

@@ -46,6 +46,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
         repair,
         kind=task.baseline.kind,
         is_a_price=task.is_a_price,
+        frame=task.frame,
         rivals=tuple(rivals),
         has_no_letters=is_a_number and bool(known) and not any(map(letters, (*known, *task.baseline.shapes))),
         caption=_caption(candidate) if task.single and task.is_short else None,

@@ -12,7 +12,8 @@ from itertools import chain
 from ..evidence.task import Example
 from ..queries.former import is_struck
 from ..queries.nodes import elements_read, values_of
-from ..queries.page import is_element, text_of
+from ..queries.page import Element, is_element, text_of
+from ..queries.patterns import cut
 from ..queries.places import heading_of, in_a_card, letters, markup_of, role_of
 from ..queries.query import Read, Step
 from ..values.amounts import amount_of
@@ -43,7 +44,7 @@ def gives_another_type(c: Candidate) -> bool:
 @REFUSALS.add(4, "the old query also gave blank strings, and the spider may count on their positions", "values")
 def drops_blanks(c: Candidate) -> bool:
     may_count = c.query.use == "processed" and not c.query.first_only and any(e.blanks for e in c.task.examples)
-    return may_count and (Read.INDEXED in c.query.reads or c.recipe.read != "text-nodes")
+    return may_count and not c.is_the_old_query and (Read.INDEXED in c.query.reads or not c.recipe.gives_pieces)
 
 
 @REFUSALS.add(4, "it also gives blank strings, which the old query did not", "values")
@@ -52,7 +53,7 @@ def adds_blanks(c: Candidate) -> bool:
         return "" in values_of(c.recipe.extract(example.select(c.recipe), example.document), False)
 
     may_count = c.query.use != "joined" and not c.query.first_only and not any(e.blanks for e in c.task.examples)
-    return may_count and c.recipe.read == "text-nodes" and any(map(has_one, c.broken[: weights.SAMPLE]))
+    return may_count and c.recipe.gives_pieces and any(map(has_one, c.broken[: weights.SAMPLE]))
 
 
 @REFUSALS.add(4, "it misses a known value that is still on its page", "values")
@@ -107,7 +108,7 @@ def misses_a_row(c: Candidate) -> bool:
         counts, matches = Counter(chain(*example.row_keys)), c.matches(example)
         for row in [row for at, row in enumerate(example.row_keys) if at not in matches][:20]:
             own = [value for value in row if counts[value] == row.count(value)]
-            if own and all(_is_still_the_fields(c, example, value) for value in own):
+            if most(partial(_is_still_the_fields, c, example), own):
                 return True
     return False
 
@@ -136,8 +137,13 @@ def shifts_rows(c: Candidate) -> bool:
 
 @REFUSALS.add(4, "the spider follows each row as a link, and the links differ", "rows")
 def changes_links(c: Candidate) -> bool:
-    pairs = ((e.known[old], c.rows(e)[new]) for e in c.agreeing for old, new in c.matches(e).items())
-    return c.task.links and any(values_of([row], True)[:1] != [link] or row.tag != "a" for link, row in pairs)
+    def differs(example: Example, old: int, row: Element) -> bool:
+        found, known = values_of([row], True)[:1], [example.known[old]]
+        return row.tag != "a" or not (found == known or c.leads_to(found, known, example))
+
+    return c.task.links and any(
+        differs(e, old, c.rows(e)[new]) for e in c.agreeing for old, new in c.matches(e).items()
+    )
 
 
 @REFUSALS.add(4, "it takes in something that the old query left out")
@@ -167,6 +173,16 @@ def takes_in_more(c: Candidate) -> bool:
 @REFUSALS.add(4, "it takes in another section of the page too")
 def takes_in_a_section(c: Candidate) -> bool:
     return is_a_listing(c.task) and any(spans_sections(c, example) for example in c.sample)
+
+
+@REFUSALS.add(4, "the spider's pattern would cut something else out of what it gives", "values")
+def escapes_the_pattern(c: Candidate) -> bool:
+    def differs(example: Example) -> bool:
+        assert example.before
+        found = c.recipe.extract(example.select(c.recipe), example.document)
+        return cut(c.query, found) != cut(c.query, example.before.nodes)
+
+    return bool(c.query.pattern) and c.query.elements and most(differs, c.sample)
 
 
 @REFUSALS.add(4, "it gives a known value in another spelling", "values")

@@ -10,6 +10,7 @@ SAME_PLACE = 0.7  # the likeness to the old element: its tag, and the text on on
 SAMPLE = 6  # examples on which the costly checks run
 NEAR = 3  # texts on each side of a place, which is where "Sold out" stands
 FEW_PAGES = 3  # fewer may all have sold out, or all have gained a member, in one night
+MANY_ROWS = 20  # in which a name or a date keeps its position, so that content is not what put it there
 
 # Costs are added to a proposal's own, and the cheapest proof wins.
 INEXACT = 10  # times the shortfall in agreement
@@ -19,6 +20,7 @@ BLANK_WHEN_HELD = 5  # times the share of held pages on which it finds nothing
 MIXED_WHEN_HELD = 3  # it finds several values on one of them, or one text on all
 MISSING_ROWS = 10  # times the share of rows that are lost or new
 PART_OF_A_ROW = 5  # a link may hold all that tells a row apart, and none of its other fields
+INNER_ROW = 3  # nor those that are now spelled another way, which only its wrapper holds
 
 MOST_JUDGED = 300
 PROOFS_OF_A_SOURCE = 6

@@ -6,13 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ..evidence.context import names_of
+from ..evidence.context import names_of, stem_of, words_in
 from ..evidence.index import leaves_of
 from ..evidence.task import Example, PageOrRow
 from ..queries.page import Element, is_element, text_of
 from ..queries.places import caption_of, in_a_card, letters, note_after
 from ..values.amounts import currency_of
-from ..values.text import MONEY, fold, kind_of
+from ..values.dates import mentions, readings
+from ..values.text import MONEY, NUMBER, fold, kind_of, tidy
 from . import weights
 from .candidate import Candidate
 
@@ -27,7 +28,7 @@ Texts = list[tuple[str, Element]]
 
 def words_of(*texts: str) -> Words:
     found = (fold(word) for text in texts for word in _WORD.findall(_APOSTROPHE.sub("", MONEY.sub(" ", text))))
-    return frozenset(word.removesuffix("s") for word in found if len(word) > 1 or not word.isascii())
+    return frozenset(stem_of(word) for word in found if len(word) > 1 or not word.isascii())
 
 
 def has_other_words(candidate: Candidate) -> bool:
@@ -35,10 +36,62 @@ def has_other_words(candidate: Candidate) -> bool:
     task = candidate.task
     if task.is_redesigned and not task.is_short and not task.feeds_a_flag:  # no other field has so long a value
         return False
+    if _is_plainly_the_field(candidate):
+        return False
     new = [_new_words(candidate, example) for example in candidate.sample]
     # Each page may be in a state of its own, or say the same thing in another language.
     may_be_states = (task.intact or len(new) < weights.FEW_PAGES) and not task.is_redesigned and new and all(new)
     return bool(may_be_states or _recurring(new))
+
+
+def tells_pages_apart(candidate: Candidate) -> bool:
+    """Returns whether it gives several names or dates exactly. Two amounts are often equal on every known page."""
+    task, values = candidate.task, {example.known[0] for example in candidate.agreeing}
+    is_exact = all(candidate.score(example) == 1 for example in candidate.broken)
+    are_words = not task.baseline.is_money and all(
+        readings(value) or value == NUMBER.sub("", value) for value in values
+    )
+    return is_exact and are_words and len(values) >= weights.FEW_PAGES and not task.intact and not task.feeds_a_flag
+
+
+def _is_plainly_the_field(candidate: Candidate) -> bool:
+    """Returns whether the words around it are only a sentence, as in a byline, and can't be another field's label.
+
+    Its own markup names the field, or else it is the only date where there was only one.
+    """
+
+    def is_plain(example: Example) -> bool:
+        assert example.before
+        if not (places := candidate.places(example)[:1]):
+            return False
+        label = caption_of(places[0], example.scope, only_labels=True)
+        if _is_a_label(label, places[0]) and not _is_called(label, candidate):
+            return False
+        if readings(example.known[0]):
+            return _days_by(places[0], example) == 1 and all(
+                _days_by(p, example.before) == 1 for p in example.before.places
+            )
+        return bool(words_in(*names_of(places[0])) & words_in(*candidate.query.fields))
+
+    return tells_pages_apart(candidate) and bool(candidate.sample) and all(map(is_plain, candidate.sample))
+
+
+def _is_a_label(text: str, place: Element) -> bool:
+    is_loose = any(text == tidy(loose) for loose in place.xpath("../text()"))
+    return bool(text) and (text.endswith((":", "：")) or not is_loose)
+
+
+def _is_called(label: str, candidate: Candidate) -> bool:
+    """Returns whether the label has the field's name, perhaps with an ending, as "Tagged" has that of the tags."""
+    own = words_in(*candidate.query.fields)
+    return any(word.startswith(name) and len(word) <= len(name) + 3 for word in words_of(label) for name in own)
+
+
+def _days_by(place: Element, spot: PageOrRow) -> int:
+    """Returns how many dates stand at the place and beside it."""
+    texts, language = spot.index.texts_around(place, weights.NEAR), spot.document.language
+    spans = ({mention.start: mention.day for mention in mentions(tidy(text), language)} for text, _ in texts)
+    return sum(map(len, spans))
 
 
 def is_newly_annotated(holder: Element, example: Example) -> bool:

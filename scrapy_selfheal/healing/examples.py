@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
@@ -16,9 +16,11 @@ from ..evidence.rows import identity_of, known_rows, match_rows
 from ..evidence.task import Example, PageOrRow, Task
 from ..queries.nodes import value_of
 from ..queries.page import Document, Node
+from ..queries.patterns import cut
 from ..queries.query import Chain, Query, rows_of
 from ..queries.reader import Reader
 from ..queries.repair import Repairs, answer
+from .cutting import as_the_pattern_cuts
 from .snapshot import Pair, Snapshot
 
 _ROWS_OF_A_PAGE = 30
@@ -63,7 +65,7 @@ class PageReader:
     def task(self, query: Query, broken: list[Compared]) -> Task:
         overrides = any(entry.matches_something for entry in broken)
         before = broken[0].example.before if broken else None
-        return Task(
+        task = Task(
             query,
             self.snapshot.baselines[query.chain],
             [entry.example for entry in self.compare(query)],
@@ -77,6 +79,7 @@ class PageReader:
             self._feeds_a_flag(query),
             query.chain in self.repairs,
         )
+        return as_the_pattern_cuts(task)
 
     def _rows(self, query: Query, pair: Pair) -> dict[int, Compared]:
         """Returns the comparison of each known row, by its old position."""
@@ -90,7 +93,7 @@ class PageReader:
             return
         reader, baseline = self.reader(pair.document), self.snapshot.baselines[query.chain]
         found, cells = reader.found(query.chain), reader.cells(query)
-        rows = known_rows(pair.known.values, query.chain, self._queries_in(query.chain)) if query.is_rows else []
+        rows = known_rows(pair.known.values, query.chain, self.snapshot.queries) if query.is_rows else []
         keys = known_rows(pair.known.values, query.chain, self._identity(query.chain)) if query.is_rows else []
         expected = expectation_of(query, self.snapshot.expectations)
         starts = [0, *accumulate(map(len, known))]
@@ -100,9 +103,13 @@ class PageReader:
             scope, nodes = found[now]
             was, current = [value for value in known[then] if value], [value for value in cells[now] if value]
             own = slice(starts[then], starts[then + 1])
+            if was and any(repair.frame for repair in self.repairs.get(query.chain, ())):
+                before = self._before(query, pair.known, then)
+                current = was if before and cut(query, before.nodes) == cut(query, nodes) else current
             example = Example(
                 *(pair.document, scope, _shown(query, current), _shown(query, was), rows[own], keys[own]),
                 blanks="" in known[then],
+                nodes=nodes,
                 some_rows=pair.known.is_supplied,
                 find_places=partial(reader.places, query, scope),
                 find_before=partial(self._before, query, pair.known, then),
@@ -122,7 +129,7 @@ class PageReader:
         found = reader.found(query.chain)
         if row >= len(found) or (values and not found[row][1]):  # as in a fixture that the query no longer passes
             return None
-        return replace(_spot(reader, query, found[row][0], values), nodes=found[row][1])
+        return _spot(reader, query, *found[row], values)
 
     def _others(self, query: Query, pair: Pair, row: int) -> list[Example]:
         fellows = (other for other in self._queries_in(rows_of(query.chain)) if other is not query)
@@ -138,7 +145,7 @@ class PageReader:
 
     def _identity(self, rows: Chain) -> list[Query]:
         """Returns the queries whose values tell rows apart."""
-        queries = self._queries_in(rows)
+        queries = [q for q in self.snapshot.queries if rows_of(q.chain)[: len(rows)] == rows]
         named = [query for query in queries if self.snapshot.identity in query.fields]
         return named or identity_of(queries, [page.values for page in self._known])
 
@@ -178,7 +185,7 @@ class PageReader:
         spots = []
         for reader in map(self.reader, documents):
             rows = list(zip(reader.found(query.chain), reader.cells(query), strict=True))[:_ROWS_OF_A_PAGE]
-            spots += [_spot(reader, query, scope, _shown(query, cell)) for (scope, _), cell in rows]
+            spots += [_spot(reader, query, *found, _shown(query, cell)) for found, cell in rows]
         return spots
 
     def _feeds_a_flag(self, query: Query) -> bool:
@@ -196,5 +203,5 @@ def _shown(query: Query, cell: list[str]) -> list[str]:
     return [value for value in cell if value][: 1 if query.first_only else None]
 
 
-def _spot(reader: Reader, query: Query, scope: Node, values: list[str]) -> PageOrRow:
-    return PageOrRow(reader.document, scope, values, find_places=partial(reader.places, query, scope))
+def _spot(reader: Reader, query: Query, scope: Node, nodes: list[Node], values: list[str]) -> PageOrRow:
+    return PageOrRow(reader.document, scope, values, nodes=nodes, find_places=partial(reader.places, query, scope))

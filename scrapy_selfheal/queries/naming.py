@@ -22,11 +22,17 @@ _PRESENTATIONAL = re.compile(
 @lru_cache(maxsize=4096)
 def name_cost(name: str) -> float:
     """Of a class, an id or a JSON key."""
-    if _OF_ONE_PAGE.search(name) and not _OF_A_STYLE_TOOL.match(name):
+    if is_of_one_page(name):
         return 9
     if _GENERATED.search(name):
         return 4.5
     return 5.5 if _PRESENTATIONAL.search(name) else 2.5
+
+
+@lru_cache(maxsize=4096)
+def is_of_one_page(name: str) -> bool:
+    """Returns whether a class or an id comes from the content, as a serial number does."""
+    return bool(_OF_ONE_PAGE.search(name)) and not _OF_A_STYLE_TOOL.match(name)
 
 
 def has_a_generated_name(selector: str) -> bool:

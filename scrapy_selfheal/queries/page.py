@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
-from urllib.parse import urljoin
 
 from lxml import etree
 from lxml.html import HTMLParser
 from parsel import Selector
 from parsel.selector import create_root_node
 
+from ..values.links import absolute
 from ..values.text import tidy
 
 Element: TypeAlias = Any  # lxml ships no types
@@ -75,12 +76,11 @@ class Document:
     def base_url(self) -> str:
         return absolute(self.page.url, _BASE(self.root)) if is_element(self.root) else self.page.url
 
-
-def absolute(base: str, url: str) -> str:
-    try:
-        return urljoin(base, url)
-    except ValueError:
-        return url
+    @cached_property
+    def language(self) -> str:
+        """This is the code of the language that the page says it is in, if it says so."""
+        code = re.match(r"[a-z]{2,3}\b", self.root.get("lang", "").lower()) if is_element(self.root) else None
+        return code[0] if code else ""
 
 
 def is_element(node: Node) -> bool:

@@ -92,6 +92,7 @@ class Query:
     asked: int = 0  # traced pages on which it was made
     checked_against_items: bool = False
     json_types: list[str] = field(default_factory=list)  # of its values, with "absent" if a row lacked the key
+    patterns: list[str] = field(default_factory=list)  # that `re` and `re_first` cut its values with
 
     def __post_init__(self) -> None:
         self.refresh()
@@ -106,6 +107,7 @@ class Query:
         self.first_only = reads.isdisjoint({Read.ROWS, Read.ALL, Read.NODES, Read.COUNTED})  # as the trace saw
         self.matters = not self.reads or not self.reads <= {Read.CHAINED, Read.DROPPED}  # more than by leading on
         types = set(self.json_types) - {"absent", "null"}
+        self.pattern = self.patterns[0] if len(self.patterns) == 1 else ""  # if the spider reads it in no other way
         self.json_type = types.pop() if len(types) == 1 else ""
         own_steps = self.chain[len(rows_of(self.chain)) :]
         self.counts_positions = Read.INDEXED in reads or any(step.counts_positions for step in own_steps)

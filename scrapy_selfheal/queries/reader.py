@@ -13,6 +13,7 @@ from lxml.html import HtmlElement
 from .blobs import blobs_of
 from .nodes import as_results, compile_step, elements_read, owner_of, values_of
 from .page import Document, Element, Node, is_element
+from .patterns import matching
 from .query import Chain, Query, rows_of
 from .repair import Repairs, answer
 
@@ -59,6 +60,8 @@ class Reader:
         found = self.found(query.chain)
         if query.is_rows:
             return self._row_cells(query, found)
+        if query.pattern and not query.elements:
+            return [values_of(matching(query.pattern, nodes)) for _, nodes in found]
         cells = []
         for _, nodes in found:  # the commonest case is spelled out, as this runs for each value of each page
             if len(nodes) == 1 and type(nodes[0]) is str and (text := " ".join(nodes[0].split())) and not query.links:

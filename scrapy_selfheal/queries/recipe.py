@@ -20,7 +20,7 @@ from .query import Step
 from .shortcuts import backwards, by_attribute
 from .transforms import Transform
 
-_READ = re.compile(r"text|own-text|text-nodes|node|@[\w:.-]+")
+_READ = re.compile(r"text|own-text|text-nodes|own-nodes|node|@[\w:.-]+")
 _VISIBLE_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _ALL_TEXT = etree.XPath("descendant::text()", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
@@ -59,7 +59,7 @@ class Recipe:
 
     language: str  # css, xpath or jmespath
     selector: str
-    read: str = "text"  # text, own-text, text-nodes, node or @attribute
+    read: str = "text"  # text, own-text, text-nodes, own-nodes, node or @attribute
     source: str = ""  # for jmespath, the embedded data to query; without one, the JSON at hand
     transforms: tuple[Transform, ...] = ()
     first: bool = False  # later matches are other things, not rival values
@@ -77,7 +77,7 @@ class Recipe:
             if recipe.language not in ("css", "xpath", "jmespath"):
                 raise ValueError("language is css, xpath or jmespath")
             if not _READ.fullmatch(recipe.read):
-                raise ValueError("read is text, own-text, text-nodes, node or @attribute")
+                raise ValueError("read is text, own-text, text-nodes, own-nodes, node or @attribute")
             if len(recipe.selector) > _LONGEST_SELECTOR:
                 raise ValueError(f"the selector is over {_LONGEST_SELECTOR} characters long")
             if not all(isinstance(flag, bool) for flag in (recipe.first, recipe.struck)) or not isinstance(
@@ -99,6 +99,11 @@ class Recipe:
         parts += [self.read] * (self.language != "jmespath")
         parts += [f"{name}({', '.join(map(repr, arguments))})" for name, *arguments in self.transforms]
         return " | ".join(parts + ["first"] * self.first)
+
+    @property
+    def gives_pieces(self) -> bool:
+        """This tells whether it gives text nodes as they are, blank ones too."""
+        return self.read in ("text-nodes", "own-nodes")
 
     def select(self, scope: Node, document: Document, among: list[Node] | None = None) -> list[Node]:
         """The elements or JSON values that the recipe reads. `among` holds every element with its `last_mark`."""
@@ -127,7 +132,7 @@ class Recipe:
             return next(filter(None, (self.extract([node], document) for node in found)), [])
         if self.read != "node":
             texts = [text for node in found for text in self._texts(node)]
-            if self.read == "text-nodes" and not self.transforms:
+            if self.gives_pieces and not self.transforms:
                 found = texts if any(map(str.strip, texts)) else []  # as they are: the spider may join them
             else:
                 texts = [text for text in texts if text.strip()]
@@ -143,6 +148,8 @@ class Recipe:
             return [node.get(self.read[1:], "")]
         if self.read == "own-text":
             return ["".join(_OWN_TEXT(node))]
+        if self.read == "own-nodes":
+            return list(_OWN_TEXT(node))
         has_code = next(node.iter("script", "style"), None) is not None
         pieces: list[str] = (_VISIBLE_TEXT if has_code else _ALL_TEXT)(node)
         return pieces if self.read == "text-nodes" else ["".join(pieces)]

@@ -54,6 +54,7 @@ class Repair:
     old_classes: tuple[str, ...] = ()  # that only the template before a redesign had
     right_places: tuple[str, ...] = ()  # outlines of what the old query read while it was right
     wrong_places: tuple[str, ...] = ()  # and of what it read where it was proved wrong
+    frame: tuple[str, ...] = ()  # two texts around each value, which the spider's own pattern cuts off again
 
     def run(self, scope: Node, document: Document) -> Answer:
         found = self.recipe.select(scope, document)
@@ -85,7 +86,8 @@ class Repair:
             return Answer([], "it finds things under several headings, where it was proved under one")
         if nodes and (doubt := self._doubt_of_the_place(found[0], scope) or self._doubt(nodes, scope, document)):
             return Answer([], doubt)
-        is_one_text = self.single and self.recipe.read != "text-nodes"
+        nodes = [f"{self.frame[0]}{node}{self.frame[1]}" for node in nodes] if self.frame else nodes
+        is_one_text = self.single and not self.recipe.gives_pieces
         return Answer(nodes[:1] if is_one_text else nodes, places=found)
 
     def _drawn_as_proved(self, found: list[Element], document: Document) -> list[Element]:

@@ -18,6 +18,7 @@ from lxml.html import HTMLParser
 from parsel import Selector, SelectorList
 
 from .keys import attribute_keys
+from .patterns import source_of
 from .query import Read, Step
 from .visit import Place, Visit, make_step
 
@@ -178,7 +179,8 @@ def _traced_list_class(base: type[SelectorList[Any]]) -> type[Any]:
     def noted(name: str, read: Read) -> Callable[..., Any]:
         def method(self: Any, *args: Any, **kwargs: Any) -> Any:
             if self.trace:
-                self.trace[0].note_read(self.trace[1].chain, read)
+                regex = (args[0] if args else kwargs.get("regex")) if name in ("re", "re_first") else None
+                self.trace[0].note_read(self.trace[1].chain, read, pattern=source_of(regex))
             return getattr(plain(self), name)(*args, **kwargs)
 
         return method

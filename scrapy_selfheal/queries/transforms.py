@@ -6,15 +6,19 @@ import html
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import TypeAlias
 
 from ..values.amounts import decimal_marks, format_amount, parse_amount, unit_of
-from ..values.dates import FORMS, read_date, write_date
+from ..values.dates import is_a_form, read_date, write_date
+from ..values.links import absolute, without_fragment
 from ..values.text import NUMBER, tidy
-from .page import Document, absolute
+from .page import Document
 
 Transform: TypeAlias = tuple[str, ...]  # a name, then its arguments
 LONGEST_ARGUMENT = 40
+DATES = ("date", "date-within")
+DATE_FORMS = '"{yyyy}-{mm}-{dd}", "{Wd} {d} {Mon} {yyyy}", "{Weekday}, {Month} {dth}, {yyyy}", "de:{d}. {Month} {yyyy}"'
 
 _BLOCK_TAG = re.compile(r"</?(?:p|br|div|li|ul|ol|h\d)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
@@ -44,6 +48,10 @@ def _between(text: str, opening: str, closing: str) -> str:
     return text.partition(closing)[0] if closing else text
 
 
+def _date(text: str, theirs: str, ours: str, within: bool = False) -> str:
+    return write_date(day, ours) if (day := read_date(text, theirs, within)) else ""
+
+
 def _relative(text: str) -> str:
     return re.sub(r"^(?:https?:)?//[^/]+", "", text)
 
@@ -52,7 +60,9 @@ _ON_EACH: dict[str, Callable[..., str]] = {
     "plain": plain,
     "between": _between,
     "number": _number,
-    "date": lambda text, theirs, ours: write_date(day, ours) if (day := read_date(text, theirs)) else "",
+    "date": _date,
+    "date-within": partial(_date, within=True),
+    "no-fragment": without_fragment,
     "wrap": lambda text, prefix, suffix: f"{prefix}{text}{suffix}",
     "case": lambda text, case: getattr(text, case)(),
     "relative": _relative,
@@ -62,6 +72,8 @@ ARGUMENTS = {
     "between": ("opening", "closing"),
     "number": ("unit", "point", "divisor", "format"),
     "date": ("form", "new_form"),
+    "date-within": ("form", "new_form"),
+    "no-fragment": (),
     "wrap": ("prefix", "suffix"),
     "case": ("case",),
     "relative": (),
@@ -81,8 +93,8 @@ def check(transform: Transform) -> None:
         raise ValueError(f"an argument of {name} is over {LONGEST_ARGUMENT} characters long")
     if name == "split" and not arguments[0]:
         raise ValueError(f"{name} needs a separator")
-    if name == "date" and not set(arguments) <= set(FORMS):
-        raise ValueError(f"a date's form is one of {', '.join(FORMS)}")
+    if name in DATES and not all(map(is_a_form, arguments)):
+        raise ValueError(f"a date's form has a day, a month and a year: {DATE_FORMS}")
     if name == "join" and any(map(str.isalnum, arguments[0])):
         raise ValueError("join's separator has no letters or digits")
     if name == "case" and arguments[0] not in ("lower", "upper", "title", "capitalize"):

@@ -31,6 +31,7 @@ class Asked:
     elements: bool = False
     anchors: bool = False
     json_types: set[str] = field(default_factory=set)
+    patterns: set[str] = field(default_factory=set)  # with an empty one if its results were read whole
     implied: bool = False  # not traced, but inferred from the source and the items
 
 
@@ -132,10 +133,11 @@ class Visit:
         if self._tree_is_lent and _fingerprint(self.document.root) != self._as_lent:
             self.document.release()
 
-    def note_read(self, chain: Chain, *reads: Read) -> None:
+    def note_read(self, chain: Chain, *reads: Read, pattern: str = "") -> None:
         if self.recording and (asked := self.asked.get(chain)):
             is_by_the_loader = asked.caller.takes_the_first and reads == (Read.ALL,)
             asked.reads.update([Read.FIRST_FILLED] if is_by_the_loader else reads)
+            asked.patterns.update([pattern] * (reads != (Read.TESTED,)))
 
 
 def _fingerprint(root: Node) -> int:

@@ -24,6 +24,7 @@ class Name(NamedTuple):
 
     css: str
     cost: float
+    is_further: bool = False  # it is none of the element's marks
 
 
 def css_string(text: str) -> str:

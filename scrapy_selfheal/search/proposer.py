@@ -19,7 +19,7 @@ from ..queries.transforms import Transform
 from ..values.compare import LONG
 from ..values.text import fold
 from .paths import paths_for
-from .renaming import renamed_selectors
+from .renaming import edited_queries, renamed_selectors
 from .rows import propose_rows
 from .selectors import Selector, selectors_for
 from .sightings import Sighting, sight
@@ -36,6 +36,8 @@ _TRANSFORM_COSTS = {
     "plain": 0,
     "absolute": 0.2,
     "relative": 0.2,
+    "no-fragment": 0.2,
+    "date-within": 1.5,
     "between": 1.5,
     "number": 1,
     "wrap": 0.5,
@@ -48,7 +50,7 @@ def propose(task: Task) -> list[Proposal]:
     fruitful = 0
     for example in task.broken[:_EXAMPLES_TRIED]:
         proposals = list(propose_rows(task, example) if task.query.is_rows else _propose_values(task, example))
-        for proposal in proposals:
+        for proposal in (*proposals, *edited_queries(task, example)):
             if proposal.recipe not in cheapest or proposal.cost < cheapest[proposal.recipe].cost:
                 cheapest[proposal.recipe] = proposal
         fruitful += bool(proposals)
@@ -135,11 +137,11 @@ def _list_sightings(task: Task, example: Example) -> list[Sighting]:
             runs[_run_of(sighting, example)].setdefault(value, sighting)
     fullest = max(map(len, runs.values()), default=0)
     sightings = [
-        sighting
+        _as_text_nodes(sighting) if task.query.use == "joined" else sighting
         for run in runs.values()
         if len(run) * 2 >= fullest
         for sighting in _ends(list(run.values()))
-        if task.query.use != "joined" or isinstance(sighting.place, Leaf) or sighting.read == "text-nodes"
+        if task.query.use != "joined" or isinstance(sighting.place, Leaf) or sighting.read in ("text", "text-nodes")
     ]
     if task.query.use == "list" and len(opening := fold(known[0])) > LONG * 4:  # it may now be several paragraphs
         index, start = example.index, opening[:LONG]
@@ -148,6 +150,10 @@ def _list_sightings(task: Task, example: Example) -> list[Sighting]:
     if len(known) > 1 and not task.query.elements:
         sightings += _whole_list_sightings(task, example)
     return sightings
+
+
+def _as_text_nodes(sighting: Sighting) -> Sighting:
+    return sighting if isinstance(sighting.place, Leaf) else replace(sighting, read="text-nodes")
 
 
 def _ends(sightings: list[Sighting]) -> Iterable[Sighting]:

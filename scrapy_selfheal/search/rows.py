@@ -11,13 +11,15 @@ from ..queries.page import Element
 from ..queries.places import ancestors_within
 from ..queries.recipe import Recipe
 from ..values.compare import bits
+from ..values.text import is_url
 from .paths import paths_for
 from .renaming import renamed_selectors
 from .selectors import selectors_for
-from .sightings import sight
+from .sightings import Sighting, sight
 
 _ROWS_SAMPLED = 6
 _VALUES_OF_A_ROW = 4
+_HEIGHT = 6  # from a row's link up to the row
 
 
 def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
@@ -26,7 +28,7 @@ def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
     fruitful = 0
     for row in example.rows[:: max(1, len(example.rows) // _ROWS_SAMPLED)]:
         telling = sorted({value for value in row if counts[value] == 1}, key=lambda v: (-bits([v]), v))
-        places = [[s.place for s in sight(v, example, False) if not s.transforms] for v in telling[:_VALUES_OF_A_ROW]]
+        places = [[s.place for s in sight(v, example, False) if _is_as_known(s, v)] for v in telling[:_VALUES_OF_A_ROW]]
         for leaf in (place for place in (places or [[]])[0] if isinstance(place, Leaf)):
             yield from _json_rows(leaf, task)
         holders = _holders([[p for p in found if not isinstance(p, Leaf)] for found in places], example)
@@ -37,6 +39,10 @@ def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
         fruitful += any(places)
         if fruitful == 2:
             return
+
+
+def _is_as_known(sighting: Sighting, value: str) -> bool:
+    return not sighting.transforms or is_url(value)
 
 
 def _holders(places: list[list[Element]], example: Example) -> list[tuple[int, Element]]:
@@ -50,7 +56,7 @@ def _holders(places: list[list[Element]], example: Example) -> list[tuple[int, E
         (height, outer)
         for element in innermost
         for height, outer in enumerate((element, *ancestors_within(element, example.scope)))
-        if height < 4
+        if height < _HEIGHT
     ]
 
 

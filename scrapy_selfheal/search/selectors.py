@@ -12,6 +12,7 @@ from ..evidence.task import Task
 from ..queries.page import Element, Node, text_of
 from ..queries.places import ancestors_within
 from ..values.text import fold
+from .further_names import further_names
 from .names import BARE_TAG, HINT_BONUS, Name, css_string, names_for, tag_of, xpath_string
 
 _ANCESTORS = 8
@@ -30,15 +31,25 @@ class Selector(NamedTuple):
 
 def selectors_for(element: Element, scope: Node, task: Task, many: bool) -> Iterator[Selector]:
     """With `many`, they are meant to reach the element's fellows in a list too."""
+    may_lead_nowhere = task.is_followed and element.tag == "a" and task.single
+    for selector in _selectors(element, scope, task, many):
+        yield selector
+        if may_lead_nowhere:  # as a pager's link may on the last page
+            test = ':not([href="#"])' if selector.language == "css" else '[not(@href="#")]'
+            yield Selector(selector.language, selector.text + test, selector.cost + 0.3)
+
+
+def _selectors(element: Element, scope: Node, task: Task, many: bool) -> Iterator[Selector]:
     if element is scope:
         yield Selector("xpath", ".", 2)
         return
     own = names_for(element, task.hints)[:4]
     bare = Name(tag_of(element), BARE_TAG)
     if label := None if many else _OWN_LABEL.match(text_of(element)):
-        own.append(Name(f"{bare.css}:contains({css_string(label[0])})", 2.5))
+        own.append(Name(f"{bare.css}:contains({css_string(label[0])})", 2.5, True))
         starts = f".//{bare.css}[starts-with(normalize-space(), {xpath_string(label[0])})]"
         yield Selector("xpath", starts, 2.5)
+    own += further_names(element, task)
     yield from (Selector("css", name.css, name.cost) for name in own)
     if bare.css not in [name.css for name in own]:
         yield Selector("css", bare.css, bare.cost)
@@ -52,10 +63,11 @@ def _anchored(element: Element, scope: Node, task: Task, own: list[Name], many: 
     tag, between = tag_of(element), list[Element]()
     for distance, ancestor in enumerate(islice(ancestors_within(element, scope), _ANCESTORS)):
         anchors = [name for name in names_for(ancestor, task.hints)[:2] if name.cost < BARE_TAG or distance == 0]
+        anchors += [name for name in further_names(ancestor, task) if distance == 0 and ancestor.tag != "a"]
         path = " > ".join(map(tag_of, [*between, element]))
         for anchor in anchors:
             far = 0.1 * distance
-            for name in own[:2] + [name for name in own[2:] if ":contains" in name.css]:
+            for name in own[:2] + [name for name in own[2:] if name.is_further]:
                 cost = (max(anchor.cost, name.cost) * 2 + min(anchor.cost, name.cost)) / 3 + 1 + far
                 yield Selector("css", f"{anchor.css} {name.css}", cost)
                 if distance == 0:
@@ -92,7 +104,7 @@ def _path_down(top: Element, element: Element, positions: bool) -> str:
 
 
 def _labelled(element: Element, scope: Node, task: Task, many: bool) -> Iterator[Selector]:
-    if not many and element.tag == "a" and 0 < len(text := text_of(element)) <= 20 and task.query.use != "first":
+    if not many and element.tag == "a" and 0 < len(text := text_of(element)) <= 20 and task.is_followed:
         is_known = any(text in example.known for example in task.examples)
         if not is_known and not any(map(str.isdigit, text)):  # a link that its caption names, as in a pager
             yield Selector("xpath", f".//a[normalize-space()={xpath_string(text)}]", 3.2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,14 @@ from ..evidence.index import Leaf
 from ..evidence.task import PageOrRow
 from ..queries.page import Document, Element
 from ..queries.recipe import Recipe
+from ..values.dates import mentions, readings
 from ..values.text import NUMBER, fold, load_json, tidy
 from .spellings import Steps, needles, ways_back
 
 _DIVIDER = re.compile(r"[,;] | [|/·>] ")
 _LONGEST_LIST = 300
 _MOST_SPELLINGS = 15
+_DATED_TEXT = 150  # letters, as in a byline
 _READERS = {read: Recipe("xpath", ".", read) for read in ("text", "own-text", "text-nodes")}
 
 
@@ -32,8 +34,16 @@ class Sighting:
 
 def texts_near(value: str, spot: PageOrRow) -> dict[tuple[Element | Leaf, str], list[str]]:
     """Each place that holds some of the value, with the texts to be read there."""
+    found, language = _texts_with(needles(value), spot), spot.document.language
+    for day in {day for _, day in readings(value, language)}:  # a date's other spellings share only the year
+        dated = _texts_with([(str(day.year), _DATED_TEXT)], spot).items()
+        found |= {place: texts for place, texts in dated if any(mentions(tidy(t), language, day) for t in texts)}
+    return found
+
+
+def _texts_with(sought: Iterable[tuple[str, int]], spot: PageOrRow) -> dict[tuple[Element | Leaf, str], list[str]]:
     index, found = spot.index, {}
-    for needle, longest in needles(value):
+    for needle, longest in sought:
         for element in index.elements(needle, longest):
             if (element, "text") not in found:
                 found[element, "text"] = _READERS["text"].extract([element], spot.document)

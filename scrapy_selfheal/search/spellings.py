@@ -10,8 +10,9 @@ from ..queries import transforms
 from ..queries.page import Document
 from ..queries.transforms import LONGEST_ARGUMENT, Transform
 from ..values.amounts import decimal_marks, is_negative, parse_amount, unit_of
-from ..values.compare import LONG, value_agreement
-from ..values.dates import FORMS, readings, write_date
+from ..values.compare import EXACT, LONG, same_link, value_agreement
+from ..values.dates import mentions, readings, write_date
+from ..values.links import form_of, without_fragment
 from ..values.text import NUMBER, fold, is_url, kind_of, tidy
 from ..values.urls import picture_name
 
@@ -22,6 +23,7 @@ _LEADING_DIVIDER = re.compile(r"\s*[|:·•–—(\[,;/-]\s*")
 _CURRENCIES = {"£": "GBP", "$": "USD", "€": "EUR", "¥": "JPY", "₹": "INR", "₽": "RUB", "₩": "KRW", "zł": "PLN"}
 _SURROUNDINGS = 45  # letters that may stand around a value in a longer text
 _CHUNK = 16
+_CASES = ("lower", "upper", "title", "capitalize")
 
 
 @lru_cache(maxsize=4096)
@@ -30,7 +32,8 @@ def needles(value: str) -> tuple[tuple[str, int], ...]:
     whole = fold(value)
     found = {whole: int(len(whole) * 1.3) + _SURROUNDINGS}
     if is_url(value):
-        path = fold(value.partition("//")[2].partition("/")[2].partition("?")[0] if "//" in value else value)
+        link = without_fragment(value)
+        path = fold(link.partition("//")[2].partition("/")[2].partition("?")[0] if "//" in link else link)
         found[path or whole] = len(whole) + 200
         found[fold(picture_name(value))] = len(whole) + 300
         return tuple((needle, longest) for needle, longest in found.items() if needle)
@@ -38,8 +41,6 @@ def needles(value: str) -> tuple[tuple[str, int], ...]:
         found[fold(labelled[2])] = len(whole) + _SURROUNDINGS
     if len(numbers := NUMBER.findall(value)) == 1 and len(value) <= LONGEST_ARGUMENT:
         found[fold(re.sub(r"([.,]\d?)0+$", r"\1", numbers[0]).removesuffix(".0"))] = len(whole) + 15
-    for _, day in readings(value):
-        found |= {fold(write_date(day, form)): 30 for form in FORMS} | {whole: found[whole]}
     if len(whole) >= LONG:
         for start in (0, (len(whole) - _CHUNK) // 2, len(whole) - _CHUNK):
             found[whole[start : start + _CHUNK]] = int(len(whole) * 1.5)
@@ -55,42 +56,45 @@ def ways_back(text: str, value: str, document: Document, verbatim: bool) -> list
     if ("<" in text or "&" in text) and not is_url(text) and (cleaned := tidy(transforms.plain(text))) != text:
         opening = (("plain",),) if cleaned else ()
     ways = []
-    for steps in _guesses(tidy(transforms.plain(text)) if opening else text, value):
+    for steps in _guesses(tidy(transforms.plain(text)) if opening else text, value, document):
         texts = [text]
         for transform in (*opening, *steps):
             texts = transforms.apply(transform, texts, document)
-        if texts and (score := value_agreement(tidy(texts[0]), value, verbatim and steps in ((), (("absolute",),)))):
+        if texts and same_link(tidy(texts[0]), value, document.base_url, document.base_url):
+            ways.append(((*opening, *steps), EXACT))
+        elif texts and (score := value_agreement(tidy(texts[0]), value, verbatim and steps in ((), (("absolute",),)))):
             ways.append(((*opening, *steps), score))
     return ways
 
 
-def _guesses(text: str, value: str) -> Iterator[Steps]:
+def _guesses(text: str, value: str, document: Document) -> Iterator[Steps]:
     yield ()
     if text == value:
         return
     if is_url(value):
         if is_url(text):
-            yield from [(("absolute",),)] * (not text.startswith("http"))
-            yield (("absolute",), ("relative",))
+            cut: Steps = (("no-fragment",),) * (without_fragment(text) != text and "#" not in value)
+            yield from [cut] * bool(cut)
+            yield from [(*cut, ("absolute",))] * (form_of(text) != "absolute")
+            yield from [(*cut, ("absolute",), ("relative",))] * (form_of(text) != "root")
         return
     if text.casefold() == value.casefold():
-        yield from ((("case", case),) for case in ("lower", "upper", "title", "capitalize"))
+        yield from ((("case", case),) for case in _CASES)
     yield from _cuts(text, value)
     if labelled := _LABELLED.fullmatch(value):
         wrap = ("wrap", labelled[1], "")
         yield (wrap,)
         yield from ((*cut, wrap) for cut in _cuts(text, labelled[2]))
     yield from _numbers(text, value)
-    if ours := readings(value):
-        # An unpadded form reads padded dates too, so it stands for both; but each form writes in its own way.
-        padded_first = sorted(readings(text), key=lambda reading: -len(reading[0]))
-        theirs = {form.replace("dd", "d").replace("mm", "m"): (form, day) for form, day in padded_first}
-        yield from (
-            (("date", old, new),)
-            for old, day in sorted(theirs.values(), key=lambda reading: FORMS.index(reading[0]))
-            for new, same in ours
-            if day == same and write_date(day, new) == value
-        )
+    yield from _dates(text, value, document.language)
+
+
+def _dates(text: str, value: str, language: str) -> Iterator[Steps]:
+    for ours, day in readings(value, language):
+        written = write_date(day, ours)
+        case = next(((("case", case),) for case in _CASES if written != value == getattr(written, case)()), ())
+        for theirs in mentions(text, language, day):
+            yield (("date" if theirs.is_whole else "date-within", theirs.form, ours), *case)
 
 
 def _cuts(text: str, value: str) -> Iterator[Steps]:

@@ -19,7 +19,7 @@ from ..queries.repair import Repair
 # A key may be added if its attribute has a default. Any other change needs a migration.
 KEYS: dict[type, str] = {
     Origin: "file line written_in",
-    Query: "chain origin reads fields uses elements opaque asked checked_against_items json_types",
+    Query: "chain origin reads fields uses elements opaque asked checked_against_items json_types patterns",
     Baseline: (
         "pages hits fewest most shortest longest has_gaps shapes kinds smallest largest typical_size "
         "unevenness has_codes thousands takes_former_values predates_a_repair was_given_up labels"
@@ -29,7 +29,7 @@ KEYS: dict[type, str] = {
     Repair: (
         "chain recipe overrides single links kind is_a_price json_type rivals has_no_letters caption marks "
         "headings build_classes spaces most_pieces currencies has_one_section is_bare outside_cards "
-        "old_classes right_places wrong_places"
+        "old_classes right_places wrong_places frame"
     ),
     RepairRecord: "id repair evidence approved status served doubted field where source_line proposer incident gate",
     Summary: "items distinct identity sample fills errors delivered crawl",

@@ -14,6 +14,7 @@ from rapidfuzz.distance import Indel
 
 from .amounts import parse_amount
 from .dates import readings
+from .links import form_of, page_key, without_fragment
 from .text import NUMBER, fold, is_url, kind_of, load_json, tidy
 from .urls import picture_name, same_picture
 
@@ -61,6 +62,14 @@ def value_agreement(found: str, known: str, verbatim: bool = True) -> float:
     if is_url(known):
         return EDITED if is_url(found) and same_picture(found, known) else 0
     return RESPELLED if _respelled(found, known) else _similarity(fold(found), fold(known), found, known)
+
+
+def same_link(found: str, known: str, base: str, old_base: str) -> bool:
+    """Returns whether a link leads where the known one did, and the spider can treat it as it did that one."""
+    if not is_url(known) or not is_url(found) or form_of(found) != form_of(known):
+        return False
+    has_a_new_fragment = without_fragment(found) != found and found.partition("#")[2] != known.partition("#")[2]
+    return not has_a_new_fragment and page_key(base, found) == page_key(old_base, known)
 
 
 def _respelled(found: str, known: str) -> bool:

@@ -1,0 +1,98 @@
+"""This module tells which class names and ids have only been renamed, by aligning old pages with new ones."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rapidfuzz.distance import Indel
+
+from ..queries.naming import is_of_one_page
+from ..queries.page import Document, Element, is_element
+from ..queries.places import letters
+from ..values.text import shape_of, tidy
+
+Names = dict[str, str]  # each old `.class` or `#id`, with the new one
+Sort = tuple[str, tuple[str, ...]]  # a tag and its names
+Sorts = dict[Sort, list[Element]]
+
+_PAGES = 3
+_SAMPLE = 12  # elements of one sort, and elements inside each
+_CLEAR_LEAD = 0.15
+_AGREED = 0.8
+
+
+def renames(old: Sequence[Document], new: Sequence[Document], by_order: bool = False) -> Names:
+    """`by_order` lets position settle a tie, which only known values can bear out."""
+    old, new = ([page for page in pages if is_element(page.root)][:_PAGES] for pages in (old, new))
+    if not old or not new:
+        return {}
+    if (key := ("renames", *old, *new, by_order)) not in new[0].cache:
+        new[0].cache[key] = _renames([page.root for page in old], [page.root for page in new], by_order)
+    names: Names = new[0].cache[key]
+    return names
+
+
+def _renames(old: list[Element], new: list[Element], by_order: bool) -> Names:
+    then, now = ({name for root in roots for e in root.iter("*") for name in names_on(e)} for roots in (old, new))
+    kept, votes = then & now, defaultdict[str, Counter[str]](Counter)
+    waiting = [(old, new)] if then - kept and now - kept else []
+    while waiting:
+        ours, theirs = (_outlines(parents, kept) for parents in waiting.pop())
+        for outline in ours.keys() & theirs.keys():
+            for before, after in _paired(ours[outline], theirs[outline], by_order):
+                waiting.append((ours[outline][before], theirs[outline][after]))
+                for was, name in zip(before[1], after[1], strict=True):
+                    votes[was][name] += len(ours[outline][before])
+    leaders = {was: own.most_common(1)[0] for was, own in votes.items() if was not in kept}
+    return {was: name for was, (name, count) in leaders.items() if count >= _AGREED * votes[was].total()}
+
+
+def names_on(element: Element) -> tuple[str, ...]:
+    own = (mark + name for mark, key in (("#", "id"), (".", "class")) for name in element.get(key, "").split())
+    return tuple(name for name in own if not is_of_one_page(name[1:]))
+
+
+def _outlines(parents: list[Element], kept: set[str]) -> dict[Sort, Sorts]:
+    """Returns the sorts of these parents' children, grouped by what a rename leaves of them."""
+    outlines: dict[Sort, Sorts] = {}
+    for child in (child for parent in parents for child in parent.iterchildren("*")):
+        names = names_on(child)
+        outline = child.tag, tuple(name if name in kept else name[0] for name in names)
+        outlines.setdefault(outline, {}).setdefault((child.tag, names), []).append(child)
+    return outlines
+
+
+def _paired(ours: Sorts, theirs: Sorts, by_order: bool) -> Iterator[tuple[Sort, Sort]]:
+    if len(ours) == len(theirs) == 1:
+        yield from zip(ours, theirs, strict=True)
+        return
+    if len(ours) * len(theirs) > _SAMPLE**3:
+        return
+    then, now = ({sort: _traits(elements) for sort, elements in sorts.items()} for sorts in (ours, theirs))
+    scores = {(a, b): _likeness(a, b, then[a], now[b]) for a in ours for b in theirs}
+    left, right = list(ours), list(theirs)
+    for a, b in sorted(scores, key=scores.__getitem__, reverse=True):
+        if a in left and b in right:
+            others = [*(scores[a, o] for o in right if o != b), *(scores[o, b] for o in left if o != a)]
+            if scores[a, b] - max(others, default=0) >= _CLEAR_LEAD:
+                left.remove(a)
+                right.remove(b)
+                yield a, b
+    if by_order and len(left) == len(right):
+        yield from zip(left, right, strict=True)
+
+
+def _traits(elements: list[Element]) -> set[str]:
+    """Returns what stays of such elements when the content changes: their tags, fixed texts and shapes of value."""
+    traits = set[str]()
+    for inner in (inner for element in elements[:_SAMPLE] for inner in islice(element.iter("*"), _SAMPLE)):
+        traits.add(f"<{inner.tag}")
+        if text := tidy(inner.text or ""):
+            traits |= {f"={letters(text)}", f"~{shape_of(text)}", f"#{min(len(text) // 40, 2)}"}
+    return traits
+
+
+def _likeness(before: Sort, after: Sort, then: set[str], now: set[str]) -> float:
+    return len(then & now) / len(then | now) + Indel.normalized_similarity(" ".join(before[1]), " ".join(after[1]))
