@@ -112,7 +112,7 @@ class Downloads:
         return await self._download(self._request_for(address)) if self.may_repeat(address) else Download(None)
 
     async def fetch_anonymously(self, url: str) -> Download:
-        """Downloads a site's robots.txt or what its sitemap lists, with no cookie or credential."""
+        """Downloads a site's robots.txt, what its sitemap lists or a row's own page, with no cookie or credential."""
         return await self._download(self._as_a_stranger(self._request_for(Address(url))))
 
     async def _download(self, first: Request) -> Download:

@@ -16,6 +16,7 @@ from ..detect.state import ScopeState
 from ..detect.statuses import MISSING, REFUSALS
 from ..evidence.baseline import size_of
 from ..evidence.known_pages import MOST_KNOWN, Address, KnownPage, most_telling_first
+from ..evidence.listings import Behind
 from ..healing.locating import holds_the_values_of, telling_values
 from ..healing.snapshot import Pair
 from ..queries.page import Document
@@ -24,6 +25,7 @@ from ..queries.reader import filled
 from ..values.links import absolute
 from .downloads import Downloads
 from .page_check import PageCheck
+from .row_pages import look_behind_rows
 from .waiting import gather
 
 _ENOUGH_PAIRS = 5
@@ -54,6 +56,7 @@ class Gathering:
         self._seen_again: set[Address] = set()
         self._changed: list[Pair] = []
         self.pairs: list[Pair] = []
+        self.behind: Behind = {}
         self.statuses: list[int] = []  # of the known pages that were no use
         self.challenged = False
         self._block_page: BlockPage | None = None  # that a known page led to
@@ -71,6 +74,7 @@ class Gathering:
             self.take_held_pages()
             await self._ask_known(wanted - len(self.pairs))
             await self._cover_every_query()
+            self.behind = await look_behind_rows(self._profile, self._changed, self._downloads)
 
     async def are_all_gone(self) -> bool:
         await self._ask_known(1)

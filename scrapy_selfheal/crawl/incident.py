@@ -126,7 +126,7 @@ class Incident:
             self._journal.note("watch", f"the query for {self._profile.queries[chain].name} {sign}")
         gathering = Gathering(self.scope, signs, self._suspects, self._downloads)
         await gathering.gather()
-        if gathering.shows_a_change:
+        if gathering.shows_a_change or (gathering.statuses and not gathering.pairs):  # then held pages are the evidence
             await self._services.pause.wait_for_stragglers()
         else:  # a page that came meanwhile may be newer than the evidence, and the first of a redesign
             self._only = signs.keys()
@@ -171,6 +171,7 @@ class Incident:
             profile.expectations,
             self._services.options.identity_field,
             known if fit is None or len(known) <= fit else sorted(known, key=lambda page: page not in paired)[:fit],
+            gathering.behind,
         )
 
     def _first_round(self, snapshot: Snapshot) -> Healing:

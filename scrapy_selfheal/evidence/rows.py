@@ -58,6 +58,12 @@ def share_left_out(known: Sequence[str], row: Node, document: Document) -> float
     return sum(key_of(value, document) not in _keys_in(row, document) for value in known) / max(1, len(known))
 
 
+def rows_shown(known: Sequence[Sequence[str]], document: Document) -> set[int]:
+    """Returns the positions of the known rows that the page shows most values of, wherever they stand."""
+    keys = _keys_in(document.root, document, with_wrappers=False)
+    return {at for at, row in enumerate(known) if sum(key_of(v, document) in keys for v in row) * 2 > len(row)}
+
+
 def match_rows(known: Sequence[Sequence[str]], rows: Sequence[Node], document: Document) -> dict[int, int]:
     """Maps known rows to current ones. A value counts only if one row on each side has it."""
     holders: dict[str, set[int]] = defaultdict(set)
@@ -79,7 +85,7 @@ def match_rows(known: Sequence[Sequence[str]], rows: Sequence[Node], document: D
     return matches
 
 
-def _keys_in(row: Node, document: Document) -> set[str]:
+def _keys_in(row: Node, document: Document, with_wrappers: bool = True) -> set[str]:
     if not is_element(row):
         return {key_of(text, document) for _, text in leaves_of(row)}
     cache = document.cache.setdefault("row keys", {})
@@ -87,7 +93,7 @@ def _keys_in(row: Node, document: Document) -> set[str]:
         texts = {text.strip() for text in row.itertext()}
         for element in row.iter("*"):
             texts.update(text for name, text in element.items() if name != "class")
-            if len(element):
+            if len(element) and with_wrappers:
                 texts.add(text_of(element))
         cache[row] = {key_of(text, document) for text in texts if text}
     keys: set[str] = cache[row]

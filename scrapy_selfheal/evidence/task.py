@@ -148,6 +148,9 @@ class Task:
     fallbacks: Sequence[Step] = ()  # other selectors that the source has for the field, which may never have run
     feeds_a_flag: bool = False  # an item's true or false may rest on whether it finds anything
     has_a_repair: bool = False  # that is in force, and that a new one would answer ahead of
+    basis: str = ""  # what tells its examples' values, where the content is new and no crawl has seen them
+    is_a_guess: bool = False  # that basis is too weak for a proof
+    is_rebuilt: bool = False  # the frame of those pages is new
     renames: Mapping[str, str] = field(default_factory=dict)  # of classes and ids, if its values come from those
     frame: tuple[
         str, ...
@@ -185,7 +188,7 @@ class Task:
 
     @cached_property
     def is_redesigned(self) -> bool:
-        return sum(example.is_redesigned for example in self.broken) * 2 > len(self.broken)
+        return self.is_rebuilt or sum(example.is_redesigned for example in self.broken) * 2 > len(self.broken)
 
     @cached_property
     def is_short(self) -> bool:

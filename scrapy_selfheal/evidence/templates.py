@@ -46,6 +46,24 @@ def is_redesigned(old: Document, new: Document) -> bool:
     return redesigned
 
 
+def has_a_new_frame(old: Sequence[Document], new: Sequence[Document]) -> bool:
+    """Returns whether the texts that all these pages share, such as the menu's, are now drawn in other markup."""
+    then, now = ([_styles_by_text(page) for page in pages] for pages in (old, new))
+    frame = set.intersection(*map(set, (*then, *now))) - {""}
+    restyled = sum(not any(a.is_like(b) for a in then[0][text] for b in now[0][text]) for text in frame)
+    return restyled * 2 >= len(frame) if len(frame) > 1 else is_redesigned(old[0], new[0])
+
+
+def _styles_by_text(document: Document) -> dict[str, list[Style]]:
+    if "styles" not in document.cache:
+        document.cache["styles"] = {}
+        for text, style in _styled_texts(document):
+            if style.tag != "title":
+                document.cache["styles"].setdefault(text, []).append(style)
+    styles: dict[str, list[Style]] = document.cache["styles"]
+    return styles
+
+
 def _styled_texts(document: Document) -> list[tuple[str, Style]]:
     if not is_element(document.root):
         keys = ((text, [key for key in path if isinstance(key, str)]) for path, text in leaves_of(document.root))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import TypeVar
 
 from ..evidence.renames import renames
@@ -113,10 +112,19 @@ class Candidate:
     @cached_property
     def is_the_old_query(self) -> bool:
         """This tells whether it is the spider's own query with other names, and so keeps that query's habits."""
-        olds = (example for example in self.task.broken[: weights.SAMPLE] if example.before)
-        maps = (renames([e.before.document], [e.document], by_order=True) for e in olds if e.before)
-        bare = replace(self.recipe, first=False, struck=False)
-        return any(edited(self.query, names) == bare for names in chain([self.task.renames], maps))
+        return any(
+            edited(self.query, names) == replace(self.recipe, first=False, struck=False) for names in self._renames
+        )
+
+    @property
+    def is_one_of_many_renames(self) -> bool:
+        """This tells whether several names changed at once. One alone may be a state, such as sold out."""
+        return any(len(names) >= weights.MANY_RENAMES for names in self._renames)
+
+    @property
+    def _renames(self) -> list[Mapping[str, str]]:
+        pages = ((e.before.document, e.document) for e in self.task.broken[:2] if e.before and not self.task.basis)
+        return [self.task.renames, *(renames([old], [new], by_order=True) for old, new in pages)]
 
     @cached_property
     def broken(self) -> list[Example]:

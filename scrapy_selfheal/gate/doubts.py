@@ -89,7 +89,8 @@ def may_be_rightly_absent(c: Candidate) -> bool:
     is_metadata = old is not None and any(old.tag != place.tag == "meta" for place in c.places(c.agreeing[0]))
     if task.feeds_a_flag and is_metadata:  # which is there on every page, whatever it holds
         return True
-    return task.feeds_a_flag and not task.is_redesigned and (bool(task.intact) or len(c.agreeing) < weights.FEW_PAGES)
+    is_new = task.is_redesigned or (task.feeds_a_flag and c.is_the_old_query and c.is_one_of_many_renames)
+    return task.feeds_a_flag and not is_new and (bool(task.intact) or len(c.agreeing) < weights.FEW_PAGES)
 
 
 @DOUBTS.add(6, "another field had the same values, and nothing but position tells the two apart", "values")

@@ -31,6 +31,13 @@ class Evidence(NamedTuple):
 
 
 def known_values(candidate: Candidate) -> Evidence:
+    evidence, basis = _agreeing_values(candidate), candidate.task.basis
+    if not basis:
+        return evidence
+    return evidence._replace(sentence=f"the content is new; {evidence.sentence.replace(' known', '')}, told by {basis}")
+
+
+def _agreeing_values(candidate: Candidate) -> Evidence:
     agreeing, task = candidate.agreeing, candidate.task
     if task.query.is_rows:
         rows = [example.rows[at] for example in agreeing for at in candidate.matches(example)]
@@ -118,13 +125,29 @@ def blanks_that_match(candidate: Candidate) -> Evidence | None:
     return Evidence(0, "it is empty where the field was") if is_exact and sum(signs) > 1 else None
 
 
-SECOND_KINDS = (a_name, a_followed_link, the_same_place, an_old_copy, the_same_tag, a_marked_list, blanks_that_match)
+def the_old_query(candidate: Candidate) -> Evidence | None:
+    is_it = candidate.is_the_old_query and candidate.is_one_of_many_renames
+    return Evidence(weights.ENOUGH_IF_CONSTANT, "it is the old query with new names") if is_it else None
+
+
+SECOND_KINDS = (
+    the_old_query,
+    a_name,
+    a_followed_link,
+    the_same_place,
+    an_old_copy,
+    the_same_tag,
+    a_marked_list,
+    blanks_that_match,
+)
 
 
 def shortcoming(candidate: Candidate) -> str:
     """Returns why the evidence falls short of proof, or nothing if it doesn't."""
     task, agreeing, changed = candidate.task, candidate.agreeing, len(candidate.differing)
     strength = known_values(candidate).bits
+    if task.is_a_guess:
+        return f"the content is new, and {task.basis} can't prove it"
     if task.query.is_rows:
         return "too few known rows are among its rows" if strength < weights.ENOUGH_FOR_ROWS else ""
     values = {value for example in agreeing for value in example.known}

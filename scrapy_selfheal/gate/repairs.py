@@ -10,6 +10,7 @@ from ..queries.naming import is_generated
 from ..queries.places import HEADINGS, caption_of, class_names, heading_of, letters, line_marks, marks_of, nearest_marks
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, currencies_by, heading_letters, outlines_of, pieces_in
+from ..queries.transforms import DATES
 from ..values.text import MONEY, spaces_in, tidy
 from . import weights
 from .candidate import Candidate
@@ -40,6 +41,7 @@ def repair_from(candidate: Candidate, rivals: Sequence[Recipe] = ()) -> Repair:
     known = [value for spot in (*task.earlier, *task.broken) for value in getattr(spot, "known", spot.current)]
     is_a_number = task.baseline.kind == "number" and not task.baseline.has_codes
     joins_more = candidate.recipe.read == "text" and not task.query.takes_inner_text
+    joins_more = joins_more and all(name not in DATES for name, *_ in candidate.recipe.transforms)
     right = _right_places(task) if task.overrides else set()
     is_sharp = all(_outlines(example) - right for example in candidate.agreeing)  # or it is respelled in its place
     return replace(

@@ -17,7 +17,7 @@ from ..queries.patterns import cut
 from ..queries.places import heading_of, in_a_card, letters, markup_of, role_of
 from ..queries.query import Read, Step
 from ..values.amounts import amount_of
-from ..values.compare import alike
+from ..values.compare import RESPELLED, alike
 from ..values.dates import readings
 from ..values.text import fold, kind_of, shape_of
 from . import literals, weights
@@ -108,7 +108,7 @@ def misses_a_row(c: Candidate) -> bool:
         counts, matches = Counter(chain(*example.row_keys)), c.matches(example)
         for row in [row for at, row in enumerate(example.row_keys) if at not in matches][:20]:
             own = [value for value in row if counts[value] == row.count(value)]
-            if most(partial(_is_still_the_fields, c, example), own):
+            if own and sum(_is_still_the_fields(c, example, value) for value in own) >= min(2, len(own)):
                 return True
     return False
 
@@ -127,6 +127,9 @@ def fills_a_blank(c: Candidate) -> bool:
 @REFUSALS.add(4, "it finds far more or fewer rows than there were", "rows")
 def changes_the_number_of_rows(c: Candidate) -> bool:
     whole = (example for example in c.agreeing if not example.some_rows)
+    fullest = max(len(c.rows(example)) for example in c.agreeing)  # rows that have moved may be in a side list too
+    if fullest < min(len(example.rows) for example in c.agreeing) / 2:
+        return True
     return any(not len(example.rows) / 2 <= len(c.rows(example)) <= len(example.rows) * 1.5 + 1 for example in whole)
 
 
@@ -157,7 +160,9 @@ def takes_in_more(c: Candidate) -> bool:
             texts = [text for row in extras[:20] if (text := text_of(row)) and fold(text) not in old]
             return any(before.holders(text) for text in texts) or len(texts) < len(extras[:20]) - len(old)
         is_cut = any(name == "between" for name, *_ in c.recipe.transforms)
-        if (c.score(example) == 1 and not is_cut) or c.query.use == "joined":
+        if c.query.use == "joined":
+            return c.score(example) < RESPELLED and _joins_another_sort(c, example)
+        if c.score(example) == 1 and not is_cut:
             return False
         if len(example.known) == 1 == len(places):
             return any(is_element(inner) and text_of(inner) == example.known[0] for inner in places[0])
@@ -168,6 +173,15 @@ def takes_in_more(c: Candidate) -> bool:
     return any(
         map(has_an_extra, c.sample + [e for e in c.differing if e.before and not c.task.single][: weights.SAMPLE])
     )
+
+
+def _joins_another_sort(c: Candidate, example: Example) -> bool:
+    """Returns whether a text that the known one lacks comes from a place that is drawn unlike the rest."""
+    known, sorts = fold("".join(example.known)), (set[str](), set[str]())
+    for place in c.places(example):
+        if text := fold("".join(c.recipe.extract([place], example.document))):
+            sorts[text in known].add(f"{markup_of(place.getparent())} > {markup_of(place)}")
+    return bool(sorts[True]) and not sorts[False] <= sorts[True]
 
 
 @REFUSALS.add(4, "it takes in another section of the page too")
@@ -182,7 +196,7 @@ def escapes_the_pattern(c: Candidate) -> bool:
         found = c.recipe.extract(example.select(c.recipe), example.document)
         return cut(c.query, found) != cut(c.query, example.before.nodes)
 
-    return bool(c.query.pattern) and c.query.elements and most(differs, c.sample)
+    return bool(c.query.pattern) and c.query.elements and not c.task.basis and most(differs, c.sample)
 
 
 @REFUSALS.add(4, "it gives a known value in another spelling", "values")

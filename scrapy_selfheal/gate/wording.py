@@ -105,7 +105,9 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     if not is_element(example.scope):
         return _new_in_json(example, any_key=len(candidate.sample) > 1 or bool(task.intact))
     usual = _usual_words(candidate, example)
-    if task.is_redesigned or (task.overrides and example.has_slipped):  # so words farther off say nothing of the value
+    if (
+        task.is_redesigned or task.basis or (task.overrides and example.has_slipped)
+    ):  # words farther off say nothing of the value
         beside = [read(place, example.scope) for place in places[:1] for read in (caption_of, note_after)]
         beside[1:] = [text for text in beside[1:] if not had(before, text)]
         values = {letters(value) for other in example.others for value in (*other.known[:1], *other.current[:1])}

@@ -15,13 +15,15 @@ _SAMPLE = 4
 
 def as_the_pattern_cuts(task: Task) -> Task:
     """Returns the task itself where it can be answered as it is. A price keeps its currency, which proof needs."""
-    query, befores = task.query, [example.before for example in task.broken[:_SAMPLE] if example.before]
-    if not query.pattern or query.chain[-1].is_json or task.baseline.is_money or not befores:
+    query = task.query
+    if not query.pattern or query.chain[-1].is_json or task.baseline.is_money:
         return task
-    if all(_stands_whole(task, example) for example in task.broken[:_SAMPLE]):
+    if task.examples and all(_stands_whole(task, example) for example in task.broken[:_SAMPLE]):
         return task
+    befores = [spot for spot in task.earlier if spot.current][:_SAMPLE]
     values = [value for before in befores for value in cut(query, before.nodes)]
-    fitting = (f for f in frames(query, befores[0].nodes) if all(cut(query, [v.join(f)]) == [v] for v in values))
+    around = (frame for before in befores[:1] for frame in frames(query, before.nodes))
+    fitting = (frame for frame in around if all(cut(query, [value.join(frame)]) == [value] for value in values))
     if not values or (frame := next(fitting, None)) is None:
         return task
     examples = [_cut_example(task, example) for example in task.examples if example.before]
@@ -44,7 +46,7 @@ def as_the_pattern_cuts(task: Task) -> Task:
 
 def _stands_whole(task: Task, example: Example) -> bool:
     """Returns whether the page still has the text that the pattern was run on."""
-    sightings = [s for s in sight(example.known[0], example, verbatim=False) if not s.transforms]
+    sightings = sight(example.known[0], example, verbatim=False)
     if not task.query.elements or example.before is None:
         return bool(sightings)
     wanted = cut(task.query, example.before.nodes)[:1]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 
 from ..detect.diagnosis import Change, change_in
@@ -12,15 +13,18 @@ from ..detect.learning import fallbacks_of, fields_fed_by
 from ..evidence.context import OldElement
 from ..evidence.expectations import expectation_of
 from ..evidence.known_pages import KnownPage
-from ..evidence.rows import identity_of, known_rows, match_rows
+from ..evidence.listings import FEW_LEFT, Listing
+from ..evidence.rows import identity_of, known_rows, match_rows, rows_shown
 from ..evidence.task import Example, PageOrRow, Task
 from ..queries.nodes import value_of
 from ..queries.page import Document, Node
 from ..queries.patterns import cut
 from ..queries.query import Chain, Query, rows_of
-from ..queries.reader import Reader
+from ..queries.reader import Reader, filled
 from ..queries.repair import Repairs, answer
+from ..values.text import fold
 from .cutting import as_the_pattern_cuts
+from .new_values import NewValues
 from .snapshot import Pair, Snapshot
 
 _ROWS_OF_A_PAGE = 30
@@ -41,8 +45,11 @@ class Compared:
 class PageReader:
     """A page reader holds a snapshot's pages, read under a set of repairs."""
 
-    def __init__(self, snapshot: Snapshot, repairs: Repairs) -> None:
+    def __init__(self, snapshot: Snapshot, repairs: Repairs, checkpoint: Callable[[], None] = lambda: None) -> None:
         self.snapshot = snapshot
+        self._checkpoint = checkpoint
+        self._crossings: dict[Chain, list[Pair]] = {}
+        self._inferred: dict[Chain, Task | None] = {}
         self.repairs = repairs
         self._known = [*dict.fromkeys((*(pair.known for pair in snapshot.pairs), *snapshot.known))]
         self._old_readers: dict[KnownPage, Reader] = {}
@@ -52,7 +59,7 @@ class PageReader:
 
     def use(self, repairs: Repairs) -> None:
         if repairs is not self.repairs:
-            self.repairs, self._readers, self._matches, self._compared = repairs, {}, {}, {}
+            self.repairs, self._readers, self._matches, self._compared, self._inferred = repairs, {}, {}, {}, {}
 
     def reader(self, document: Document) -> Reader:
         if document not in self._readers:
@@ -60,16 +67,35 @@ class PageReader:
         return self._readers[document]
 
     def compare(self, query: Query) -> list[Compared]:
-        return [compared for pair in self.snapshot.pairs for compared in self._rows(query, pair).values()]
+        """Where the content is new, the examples have values that other evidence tells."""
+        pairs = (*self.snapshot.pairs, *self._rows_elsewhere(query.chain if query.is_rows else rows_of(query.chain)))
+        known = [compared for pair in pairs for compared in self._rows(query, pair).values()]
+        if query.chain not in self._inferred:
+            self._inferred[query.chain] = self._infer(query) if self._has_new_content(query, known) else None
+        if (task := self._inferred[query.chain]) is None:
+            return known
+        changes = (
+            (e, Change.SAME if e.known == e.current else Change.ODD if e.current else Change.LOST)
+            for e in task.examples
+        )
+        return [Compared(e, change, Pair(self._known[0], e.document), task.overrides) for e, change in changes]
 
     def task(self, query: Query, broken: list[Compared]) -> Task:
+        examples = [entry.example for entry in self.compare(query)]
         overrides = any(entry.matches_something for entry in broken)
         before = broken[0].example.before if broken else None
-        task = Task(
+        return self._inferred[query.chain] or as_the_pattern_cuts(
+            self._task(query, examples, self.held(query), before, overrides)
+        )
+
+    def _task(
+        self, query: Query, examples: list[Example], held: list[PageOrRow], before: PageOrRow | None, overrides: bool
+    ) -> Task:
+        return Task(
             query,
             self.snapshot.baselines[query.chain],
-            [entry.example for entry in self.compare(query)],
-            self.held(query),
+            examples,
+            held,
             self._healthy(query, overrides),
             OldElement.of(before.places, before.scope) if before else OldElement(),
             overrides,
@@ -79,7 +105,61 @@ class PageReader:
             self._feeds_a_flag(query),
             query.chain in self.repairs,
         )
-        return as_the_pattern_cuts(task)
+
+    def _has_new_content(self, query: Query, known: list[Compared]) -> bool:
+        """Returns whether no page has a known value left to ask about, though the field may still be there."""
+        valued = [entry for entry in known if entry.example.known]
+        if query.opaque or query.chain[-1].is_json or not valued:
+            return not valued and not query.opaque and not query.chain[-1].is_json
+        if any(entry.change is not Change.LOST for entry in valued):
+            return False
+        if (listing := self._listing_of(query)) and listing.query is query and not query.is_rows:
+            return listing.has_new_links([pair.document for pair in self.snapshot.pairs])
+        if query.is_rows:
+            shown = sum(len(rows_shown(e.example.row_keys, e.example.document)) for e in valued)
+            has_moved = any(entry.example.some_rows for entry in valued)
+            return not has_moved and shown < FEW_LEFT * sum(len(entry.example.rows) for entry in valued)
+        values = [(entry.example, value) for entry in valued for value in entry.example.known[:_ROWS_OF_A_PAGE]]
+        is_a_list = not rows_of(query.chain) and len(values) > len(valued)  # one value that has gone is withheld
+        return is_a_list and sum(example.shows(value) for example, value in values) < FEW_LEFT * len(values)
+
+    def _infer(self, query: Query) -> Task | None:
+        again = [pair.document for pair in self.snapshot.pairs]
+        pages = [*dict.fromkeys((*again, *self.snapshot.held))][:_HELD_PAGES]
+        if not (spots := self._spots(query, pages)) or not (olds := [s for s in self.earlier(query) if s.current]):
+            return None
+        fellows = [other for other in self._queries_in(rows_of(query.chain)) if other.fields != query.fields]
+        others = {
+            fold(v) for page in self._known for other in fellows for v in filled(page.values.get(other.chain, []))
+        }
+        task, listing = self._task(query, [], spots, olds[0], False), self._listing_of(query)
+        return NewValues(task, listing, self.snapshot.behind, again, others, self._checkpoint).as_a_task()
+
+    @cached_property
+    def _listings(self) -> list[Listing]:
+        olds = {page: self._old_reader(page).document for page in self._known if not page.is_supplied}
+        return list(Listing.find(self.snapshot.queries, olds, self.snapshot.behind))
+
+    def _listing_of(self, query: Query) -> Listing | None:
+        own = rows_of(query.chain) or query.chain
+        return next((one for one in self._listings if own in (one.query.chain, rows_of(one.query.chain))), None)
+
+    def _rows_elsewhere(self, rows: Chain) -> list[Pair]:
+        """Returns each known page with the other pages that its rows have moved to, if most have left their own."""
+        if rows and rows not in self._crossings:
+            known = {page: known_rows(page.values, rows, self._identity(rows)) for page in self._known}
+            pairs = [pair for pair in self.snapshot.pairs if not pair.known.is_supplied]
+            stayed = sum(len(rows_shown(known[pair.known], pair.document)) for pair in pairs)
+            have_left = stayed < FEW_LEFT * sum(len(known[pair.known]) for pair in pairs)
+            pages = [*dict.fromkeys((*(pair.document for pair in pairs), *self.snapshot.held))][:_HELD_PAGES]
+            self._crossings[rows] = []
+            for page, contents in known.items() if have_left else ():
+                shown = {document: rows_shown(contents, document) for document in pages}
+                times = Counter(at for found in shown.values() for at in found)  # a side list is on every page
+                own = [pair.document for pair in pairs if pair.known is page]
+                moved_to = (d for d in pages if d not in own and sum(times[at] == 1 for at in shown[d]) > 1)
+                self._crossings[rows] += [Pair(page, document) for document in moved_to]
+        return self._crossings.get(rows, [])
 
     def _rows(self, query: Query, pair: Pair) -> dict[int, Compared]:
         """Returns the comparison of each known row, by its old position."""
@@ -110,7 +190,7 @@ class PageReader:
                 *(pair.document, scope, _shown(query, current), _shown(query, was), rows[own], keys[own]),
                 blanks="" in known[then],
                 nodes=nodes,
-                some_rows=pair.known.is_supplied,
+                some_rows=pair.known.is_supplied or pair not in self.snapshot.pairs,
                 find_places=partial(reader.places, query, scope),
                 find_before=partial(self._before, query, pair.known, then),
                 find_others=partial(self._others, query, pair, then),
@@ -122,14 +202,17 @@ class PageReader:
     def _before(self, query: Query, known: KnownPage, row: int) -> PageOrRow | None:
         if known.is_supplied:
             return None
-        if known not in self._old_readers:
-            old = next((pair.old for pair in self.snapshot.pairs if pair.known is known), None)
-            self._old_readers[known] = Reader(old or Document(known.page), self.snapshot.repairs)
-        reader, values = self._old_readers[known], _shown(query, known.values[query.chain][row])
+        reader, values = self._old_reader(known), _shown(query, known.values[query.chain][row])
         found = reader.found(query.chain)
         if row >= len(found) or (values and not found[row][1]):  # as in a fixture that the query no longer passes
             return None
         return _spot(reader, query, *found[row], values)
+
+    def _old_reader(self, known: KnownPage) -> Reader:
+        if known not in self._old_readers:
+            old = next((pair.old for pair in self.snapshot.pairs if pair.known is known), None)
+            self._old_readers[known] = Reader(old or Document(known.page), self.snapshot.repairs)
+        return self._old_readers[known]
 
     def _others(self, query: Query, pair: Pair, row: int) -> list[Example]:
         fellows = (other for other in self._queries_in(rows_of(query.chain)) if other is not query)

@@ -39,7 +39,7 @@ class Healing:
         # A repair in doubt is set aside, so that its query is searched for afresh with the doubtful page in view.
         doubted = {chain for chain, sign in snapshot.signs.items() if sign is Sign.DOUBT}
         self._standing = {chain: repairs for chain, repairs in snapshot.repairs.items() if chain not in doubted}
-        self._pages = PageReader(snapshot, self._standing)
+        self._pages = PageReader(snapshot, self._standing, checkpoint)
         self._examination = Examination(self._pages)
 
     def examine(self) -> None:

@@ -10,6 +10,7 @@ from ..detect.signs import Sign
 from ..evidence.baseline import Baseline
 from ..evidence.expectations import Expectations
 from ..evidence.known_pages import KnownPage
+from ..evidence.listings import Behind
 from ..queries.page import Document, Node, Page
 from ..queries.query import Chain, Query
 from ..queries.repair import Repairs
@@ -47,6 +48,7 @@ class Snapshot:
     expectations: Expectations = field(default_factory=dict)
     identity: str = ""  # the field that tells rows apart, if the user names one
     known: Sequence[KnownPage] = ()  # also those that were not downloaded again
+    behind: Behind = field(default_factory=dict)
 
     def parse_the_large(self) -> list[Node]:
         now = (*(pair.document for pair in self.pairs), *self.held)

@@ -32,7 +32,7 @@ def as_text(node: Node) -> str:
 
 
 def matching(pattern: str, nodes: Sequence[Node]) -> list[Node]:
-    return [node for node in nodes if not isinstance(node, str) or re.search(pattern, node)]
+    return [node for node in nodes if re.search(pattern, as_text(node))]
 
 
 def cut(query: Query, nodes: Sequence[Node]) -> list[str]:

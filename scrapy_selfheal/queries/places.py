@@ -18,6 +18,7 @@ from .page import Document, Element, Node, is_element, text_of
 _LONGEST_CAPTION = 60
 _WRAPPERS = 3
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+ASIDES = frozenset({"nav", "footer", "aside", "noscript", "template", "button", "select"})
 _LABELS = frozenset({"dt", "th", "label", "legend"})
 _INLINE = frozenset({"span", "b", "strong", "i", "em", "small", "td"})
 _NAMING = ("class", "id", "itemprop", "property", "name", "rel")

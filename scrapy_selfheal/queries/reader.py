@@ -60,7 +60,7 @@ class Reader:
         found = self.found(query.chain)
         if query.is_rows:
             return self._row_cells(query, found)
-        if query.pattern and not query.elements:
+        if query.pattern and not query.chain[-1].is_json:
             return [values_of(matching(query.pattern, nodes)) for _, nodes in found]
         cells = []
         for _, nodes in found:  # the commonest case is spelled out, as this runs for each value of each page

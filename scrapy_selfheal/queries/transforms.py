@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from ..values.amounts import decimal_marks, format_amount, parse_amount, unit_of
 from ..values.dates import is_a_form, read_date, write_date
-from ..values.links import absolute, without_fragment
+from ..values.links import absolute, relative, without_fragment
 from ..values.text import NUMBER, tidy
 from .page import Document
 
@@ -52,10 +52,6 @@ def _date(text: str, theirs: str, ours: str, within: bool = False) -> str:
     return write_date(day, ours) if (day := read_date(text, theirs, within)) else ""
 
 
-def _relative(text: str) -> str:
-    return re.sub(r"^(?:https?:)?//[^/]+", "", text)
-
-
 _ON_EACH: dict[str, Callable[..., str]] = {
     "plain": plain,
     "between": _between,
@@ -65,7 +61,7 @@ _ON_EACH: dict[str, Callable[..., str]] = {
     "no-fragment": without_fragment,
     "wrap": lambda text, prefix, suffix: f"{prefix}{text}{suffix}",
     "case": lambda text, case: getattr(text, case)(),
-    "relative": _relative,
+    "relative": relative,
 }
 ARGUMENTS = {
     "plain": (),

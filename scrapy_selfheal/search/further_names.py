@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from ..evidence.context import folders_of, words_in
 from ..evidence.task import Task
@@ -12,18 +13,25 @@ from .names import HINT_BONUS, Name, css_string, names_for, tag_of
 
 _SEVERAL = 3  # known values, which show that a folder is the template's and not one value's
 _LONGEST_CAPTION = 30
+_FELLOWS = 50
 
 
 def further_names(element: Element, task: Task) -> list[Name]:
     return [Name(tag_of(element) + test, cost, True) for test, cost in _tests(element, task)]
 
 
+def unclassed(element: Element) -> str:
+    """Returns the element's tag, and says that it has no class if that sets it apart from its neighbours."""
+    fellows = chain(element.itersiblings(element.tag), element.itersiblings(element.tag, preceding=True))
+    is_apart = element.get("class") is None and any(fellow.get("class") for fellow in islice(fellows, _FELLOWS))
+    return tag_of(element) + ":not([class])" * is_apart
+
+
 def _tests(element: Element, task: Task) -> Iterator[tuple[str, float]]:
     if element.tag == "a":
         yield from _of_a_link(element, task)
-    fellows = (*element.itersiblings(element.tag), *element.itersiblings(element.tag, preceding=True))
-    if element.get("class") is None and any(fellow.get("class") for fellow in fellows):
-        yield ":not([class])", 4.5
+    if test := unclassed(element).removeprefix(tag_of(element)):
+        yield test, 4.5
     if task.query.is_rows and (heading := next(element.iterchildren(*HEADINGS), None)) is not None:
         yield f":has(> {heading.tag})", 4.5
 

@@ -13,7 +13,7 @@ from ..evidence.task import Example, Proposal, Task
 from ..queries.embedded import LINKED_DATA
 from ..queries.former import is_struck
 from ..queries.page import Element, text_of
-from ..queries.places import ancestors_within
+from ..queries.places import ASIDES, ancestors_within
 from ..queries.recipe import Recipe
 from ..queries.transforms import Transform
 from ..values.compare import LONG
@@ -30,7 +30,6 @@ _EXAMPLES_TRIED = 8
 _SIGHTINGS = 14
 _LIST_SAMPLES = 8
 _SAME_PLACE = 3.0
-_ASIDES = frozenset({"nav", "footer", "aside", "noscript", "template", "button", "select"})
 _INCIDENTAL_ATTRIBUTES = frozenset({"@alt", "@title", "@aria-label", "@id", "@name", "@placeholder"})
 _TRANSFORM_COSTS = {
     "plain": 0,
@@ -137,11 +136,12 @@ def _list_sightings(task: Task, example: Example) -> list[Sighting]:
             runs[_run_of(sighting, example)].setdefault(value, sighting)
     fullest = max(map(len, runs.values()), default=0)
     sightings = [
-        _as_text_nodes(sighting) if task.query.use == "joined" else sighting
+        one
         for run in runs.values()
         if len(run) * 2 >= fullest
         for sighting in _ends(list(run.values()))
         if task.query.use != "joined" or isinstance(sighting.place, Leaf) or sighting.read in ("text", "text-nodes")
+        for one in (_as_pieces(sighting) if task.query.use == "joined" else [sighting])
     ]
     if task.query.use == "list" and len(opening := fold(known[0])) > LONG * 4:  # it may now be several paragraphs
         index, start = example.index, opening[:LONG]
@@ -152,8 +152,9 @@ def _list_sightings(task: Task, example: Example) -> list[Sighting]:
     return sightings
 
 
-def _as_text_nodes(sighting: Sighting) -> Sighting:
-    return sighting if isinstance(sighting.place, Leaf) else replace(sighting, read="text-nodes")
+def _as_pieces(sighting: Sighting) -> list[Sighting]:
+    reads = [sighting.read] if isinstance(sighting.place, Leaf) else ["text-nodes", "own-nodes"]
+    return [replace(sighting, read=read) for read in reads]
 
 
 def _ends(sightings: list[Sighting]) -> Iterable[Sighting]:
@@ -204,7 +205,9 @@ def _sighting_cost(
         cost += 0.5 if task.baseline.kind == "url" else 2
     elif sighting.read in ("own-text", "text-nodes"):
         cost += 0.5
-    if any(outer.tag in _ASIDES for outer in (place, *ancestors_within(place, example.scope))) and not task.links:
+    elif sighting.read == "own-nodes":
+        cost += 0.7 if task.query.takes_inner_text else 0.4
+    if any(outer.tag in ASIDES for outer in (place, *ancestors_within(place, example.scope))) and not task.links:
         cost += 2
     if sighting.agreement < 1 and place.get("property") == "og:image":
         cost -= 0.5  # the known size is gone, and of the others this is the one that the site puts forward

@@ -12,7 +12,7 @@ from ..evidence.task import Task
 from ..queries.page import Element, Node, text_of
 from ..queries.places import ancestors_within
 from ..values.text import fold
-from .further_names import further_names
+from .further_names import further_names, unclassed
 from .names import BARE_TAG, HINT_BONUS, Name, css_string, names_for, tag_of, xpath_string
 
 _ANCESTORS = 8
@@ -75,6 +75,8 @@ def _anchored(element: Element, scope: Node, task: Task, own: list[Name], many: 
             yield Selector("css", f"{anchor.css} {tag}", anchor.cost + 1.2 + 2 * far)
             if distance <= 3:
                 yield Selector("css", f"{anchor.css} > {path}", anchor.cost + 1.4 + 3 * far)
+                if (plain := " > ".join(map(unclassed, [*between, element]))) != path:
+                    yield Selector("css", f"{anchor.css} > {plain}", anchor.cost + 2 + 3 * far)
             if 1 <= distance <= 4 and many:
                 inner = f"{tag_of(between[-1])} > {tag}"
                 yield Selector("css", f"{anchor.css} {inner}", anchor.cost + 1.6 + 2 * far)

@@ -37,7 +37,11 @@ def texts_near(value: str, spot: PageOrRow) -> dict[tuple[Element | Leaf, str], 
     found, language = _texts_with(needles(value), spot), spot.document.language
     for day in {day for _, day in readings(value, language)}:  # a date's other spellings share only the year
         dated = _texts_with([(str(day.year), _DATED_TEXT)], spot).items()
-        found |= {place: texts for place, texts in dated if any(mentions(tidy(t), language, day) for t in texts)}
+        own = {place: texts for place, texts in dated if any(mentions(tidy(t), language, day) for t in texts)}
+        wrappers = {place.getparent() for place, read in own if not isinstance(place, Leaf) and read == "text"}
+        found |= {
+            (place, read): texts for (place, read), texts in own.items() if place not in wrappers or read != "text"
+        }
     return found
 
 

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
 from w3lib.url import canonicalize_url
+
+_USUAL = 0.8
 
 
 def absolute(base: str, url: str) -> str:
@@ -14,6 +18,10 @@ def absolute(base: str, url: str) -> str:
         return urljoin(base, url)
     except ValueError:
         return url
+
+
+def relative(url: str) -> str:
+    return re.sub(r"^(?:https?:)?//[^/]+", "", url)
 
 
 def without_fragment(url: str) -> str:
@@ -38,3 +46,24 @@ def form_of(url: str) -> str:
     return (
         "absolute" if re.match(r"https?://", url) else "host" if url[:2] == "//" else "root" if url[:1] == "/" else ""
     )
+
+
+def shape_of_links(keys: Collection[str]) -> re.Pattern[str] | None:
+    """Returns a pattern for page keys like these, if most of them have the same parts and some part varies."""
+    split = [re.split(r"([/?&=#])", key[2:]) for key in set(keys)]
+    outlines = Counter(tuple(parts[1::2]) for parts in split)
+    if len(split) < 2 or (usual := outlines.most_common(1)[0])[1] < _USUAL * len(split):
+        return None
+    host, *columns = map(set, zip(*(parts for parts in split if tuple(parts[1::2]) == usual[0]), strict=True))
+    return (
+        re.compile("//" + re.escape(host.pop()) + "".join(map(_shape_of_a_part, columns))) if len(host) == 1 else None
+    )
+
+
+def _shape_of_a_part(texts: set[str]) -> str:
+    if all(map(str.isdecimal, texts)):  # even if they are all of one year
+        return r"\d+"
+    if len(texts) == 1:
+        return re.escape(min(texts))
+    endings = {match[0] if (match := re.search(r"\.[a-z]{3,4}$", text)) else "" for text in texts}
+    return r"[^/?&=#]+" + (re.escape(endings.pop()) if len(endings) == 1 else "")
