@@ -87,9 +87,11 @@ def is_another_sort_of_page(scope: ScopeState, reading: Reading) -> bool:
     usual = (
         chain for chain in reading.values if profile.baselines[chain].rate > _USUAL and not scope.is_given_up(chain)
     )
-    usual = (chain for chain in usual if not profile.makes_requests(chain))  # a last page has no pager
+    asked = [chain for chain in usual if reading.values[chain] and not profile.makes_requests(chain)]  # as a pager does
+    missing = [profile.baselines[chain] for chain in asked if chain not in found]
     are_bare = all(chain in reading.repaired and profile.repairs[chain][0].is_bare for chain in found)
-    return are_bare and any(chain not in found and reading.values[chain] for chain in usual)
+    is_telling = len(missing) * 3 >= len(asked) or any(b.rate == 1 and not b.predates_a_repair for b in missing)
+    return are_bare and bool(missing) and is_telling
 
 
 def of_broken_queries(

@@ -26,6 +26,7 @@ class Column:
     """A column has the texts of each spot, and the first element that holds one."""
 
     copy: str = ""  # its name, if it is metadata, which keeps its name through a redesign
+    is_by_position: bool = False  # it has only one of several like neighbours
     cells: dict[PageOrRow, list[str]] = field(default_factory=dict)
     places: dict[PageOrRow, Element] = field(default_factory=dict)
 
@@ -48,14 +49,14 @@ def columns_of(spots: Sequence[PageOrRow]) -> list[Column]:
     columns: dict[Hashable, Column] = {}
     for spot in spots:
         for key, text, place in _texts_of(spot) if is_element(spot.scope) else ():
-            column = columns.setdefault(key, Column(key if isinstance(key, str) else ""))
+            column = columns.setdefault(key, Column(key) if isinstance(key, str) else Column("", key[1] > 0))
             column.cells.setdefault(spot, []).append(text)
             if place is not None:
                 column.places.setdefault(spot, place)
     return list(columns.values())
 
 
-def _texts_of(spot: PageOrRow) -> Iterator[tuple[Hashable, str, Element | None]]:
+def _texts_of(spot: PageOrRow) -> Iterator[tuple[str | tuple[Hashable, int], str, Element | None]]:
     seen = Counter[Hashable]()
     for element in islice(spot.scope.iter("*"), _MOST_ELEMENTS):
         if element.tag == "meta":
@@ -69,7 +70,7 @@ def _texts_of(spot: PageOrRow) -> Iterator[tuple[Hashable, str, Element | None]]
             line = (element, *islice(ancestors_within(element, spot.scope), _WRAPPERS))
             key = tuple((sort_of(e), *folders_of(e)[:1]) for e in line)
             seen[key] += 1
-            yield key, text, element
+            yield (key, 0), text, element
             if seen[key] <= _WRAPPERS:  # like neighbours may be several fields, as the parts of a byline are
                 yield (key, seen[key]), text, element
     if spot.scope is spot.document.root:

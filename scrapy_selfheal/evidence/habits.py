@@ -17,7 +17,7 @@ from urllib.parse import unquote
 from ..queries.page import Element, text_of
 from ..queries.places import ASIDES, HEADINGS, ancestors_within, in_a_card
 from ..values.compare import LONG
-from ..values.dates import mentions, readings, write_date
+from ..values.dates import mentions, write_date
 from ..values.links import absolute, form_of, page_key, relative
 from ..values.text import fold, is_url, kind_of
 from .columns import Column, columns_of
@@ -49,11 +49,9 @@ class Habits:
 
     def inferences(self) -> Iterator[Inference]:
         """Yields the strongest first."""
-        if not self._olds or self.task.baseline.kind == "number":
-            yield from self._of_dates() if self._olds and self._date_forms else ()
-            return
-        if self._date_forms:
+        if self.task.date_forms:
             yield from self._of_dates()
+        if self.task.date_forms or not self._olds or self.task.baseline.kind == "number":
             return
         yield from self._from_copies()
         if self.task.baseline.kind != "url":
@@ -82,7 +80,7 @@ class Habits:
         def fits(column: Column) -> bool:
             if column.variety < SEVERAL or len(column.cells) < spots * rate * _MOST * (1 if rate == 1 else rate):
                 return False
-            if self.task.single and any(len(set(cell)) > 1 for cell in column.cells.values()):
+            if any(len(set(cell)) > 1 for cell in column.cells.values()) if self.task.single else column.is_by_position:
                 return False
             first = next(iter(column.places.items()), None)
             return first is None or in_a_card(first[1], first[0].scope) <= self.task.past.role.in_a_card
@@ -106,9 +104,12 @@ class Habits:
         names = {column.copy for column in self._then if column.copy and held_it(column)}
         for copy in (c for c in self._fitting(self._now, len(self.spots)) if c.copy in names):
             values = self._values_of(copy)
-            shown = (self._values_of(column) for column in self._shown)
-            is_shown = any(sum(own.get(s) == cell for s, cell in values.items()) > len(values) * _MOST for own in shown)
-            yield Inference(values, f"a copy that healthy pages had too, in {copy.copy}", not is_shown)
+            shown = ({s: cell for s, cell in self._values_of(c).items() if values.get(s) == cell} for c in self._shown)
+            both = max(shown, key=len, default={})
+            is_shown = len(both) >= max(SEVERAL, len(values) * self.task.baseline.rate * _MOST)
+            basis = f"a copy that healthy pages had too, in {copy.copy}"
+            if is_shown or self.task.baseline.rate == 1:  # or the copy may hold a default
+                yield Inference(both if is_shown else values, basis, not is_shown)
 
     def _values_of(self, column: Column) -> Values:
         return {spot: cell for spot in column.cells if (cell := self._spelled(column, spot))}
@@ -116,9 +117,9 @@ class Habits:
     def _spelled(self, column: Column, spot: PageOrRow) -> list[str]:
         """Returns a cell as the old query would have given it, or nothing if that can't be told."""
         cell = column.cells.get(spot, [])[: 1 if self.task.single else None]
-        if self._date_forms:
+        if self.task.date_forms:
             days = {mention.day for text in cell for mention in mentions(text, spot.document.language)}
-            written = {write_date(day, form) for day in days for form in self._date_forms}
+            written = {write_date(day, form) for day in days for form in self.task.date_forms}
             return list(written) if len(written) == 1 else []
         if self.task.baseline.kind == "url":
             return [link_as(self._olds[0].current[0], link, spot) for link in cell if is_url(link)]
@@ -179,12 +180,6 @@ class Habits:
 
     # Shape alone.
 
-    @cached_property
-    def _date_forms(self) -> list[str]:
-        """These are the forms that write every known value, if the field is a date."""
-        each = [{form for form, _ in readings(spot.current[0], spot.document.language)} for spot in self._olds]
-        return sorted(set.intersection(*each)) if each and self.task.single else []
-
     def _of_dates(self) -> Iterator[Inference]:
         yield from self._from_copies()
         dated = [own for column in self._shown if len(own := self._values_of(column)) >= SEVERAL]
@@ -193,6 +188,8 @@ class Habits:
 
     def _of_the_usual_shape(self) -> Iterator[Inference]:
         """Yields the picture, the heading or the prose. A short text could be anything."""
+        if len(self.task.old_values) < len(self._olds) * _MOST:
+            return
         old, size = self.task.past.element, mean(len("".join(spot.current)) for spot in self._olds)
         columns = [c for c in self._shown if c.variety > len(c.cells) * _MOST and not _is_aside(c)]
         if old is not None and old.tag == "img":

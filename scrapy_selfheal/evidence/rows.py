@@ -59,9 +59,10 @@ def share_left_out(known: Sequence[str], row: Node, document: Document) -> float
 
 
 def rows_shown(known: Sequence[Sequence[str]], document: Document) -> set[int]:
-    """Returns the positions of the known rows that the page shows most values of, wherever they stand."""
+    """Returns the positions of the known rows that the page shows a link or most values of, wherever they stand."""
     keys = _keys_in(document.root, document, with_wrappers=False)
-    return {at for at, row in enumerate(known) if sum(key_of(v, document) in keys for v in row) * 2 > len(row)}
+    shown = ([value for value in row if key_of(value, document) in keys] for row in known)
+    return {at for at, own in enumerate(shown) if len(own) * 2 > len(known[at]) or any(map(is_url, own))}
 
 
 def match_rows(known: Sequence[Sequence[str]], rows: Sequence[Node], document: Document) -> dict[int, int]:

@@ -12,10 +12,11 @@ from ..queries.naming import has_a_generated_name
 from ..queries.nodes import values_of
 from ..queries.page import Document, Element, Node, is_element
 from ..queries.places import Role, in_a_card, role_of
-from ..queries.query import Query, Step
+from ..queries.query import Query, Step, rows_of
 from ..queries.recipe import Recipe
 from ..queries.shortcuts import last_mark
 from ..values.compare import LONG
+from ..values.dates import readings
 from ..values.text import fold
 from .baseline import Baseline
 from .context import OldElement, words_in
@@ -151,6 +152,7 @@ class Task:
     basis: str = ""  # what tells its examples' values, where the content is new and no crawl has seen them
     is_a_guess: bool = False  # that basis is too weak for a proof
     is_rebuilt: bool = False  # the frame of those pages is new
+    other_values: frozenset[str] = frozenset()  # that the field has had, on pages of another sort
     renames: Mapping[str, str] = field(default_factory=dict)  # of classes and ids, if its values come from those
     frame: tuple[
         str, ...
@@ -210,6 +212,27 @@ class Task:
     def is_followed(self) -> bool:
         """This tells whether it gives addresses that the spider requests."""
         return self.links or (self.baseline.kind == "url" and not self.query.fields and not self.feeds_a_flag)
+
+    @property
+    def is_a_pager(self) -> bool:
+        """This tells whether it gives one address to request from a page, and so puts in no value."""
+        return self.is_followed and self.query.first_only and not rows_of(self.query.chain)
+
+    @cached_property
+    def old_values(self) -> frozenset[str]:
+        """These are the first values that it gave on healthy pages."""
+        return frozenset((*self.other_values, *(spot.current[0] for spot in self.earlier if spot.current)))
+
+    @cached_property
+    def date_forms(self) -> list[str]:
+        """These are the forms that write every old value, if the field is a date."""
+        language = next((spot.document.language for spot in (*self.earlier, *self.examples)), "")
+        forms: set[str] | None = None
+        for value in self.old_values:
+            own = {form for form, _ in readings(value, language)}
+            if not (forms := own if forms is None else forms & own):
+                break
+        return sorted(forms or ())
 
     def acts_on(self, spot: PageOrRow) -> bool:
         """Returns whether a repair would be asked there."""

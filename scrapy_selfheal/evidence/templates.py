@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _RESTYLED = 3  # sorts of text in new markup; selling out or a sale restyles one or two
 _REPLACED = 10  # sorts of text that must go, and come, where too few texts stay to compare
+_REBUILT = 0.7  # of the frame's texts; a page of another sort shares at least the menu
 _WRAPPERS = 3  # between a text and the element whose marks stand for it
 
 
@@ -47,21 +48,29 @@ def is_redesigned(old: Document, new: Document) -> bool:
 
 
 def has_a_new_frame(old: Sequence[Document], new: Sequence[Document]) -> bool:
-    """Returns whether the texts that all these pages share, such as the menu's, are now drawn in other markup."""
-    then, now = ([_styles_by_text(page) for page in pages] for pages in (old, new))
+    """Returns whether the texts that all these pages share, such as the menu's, now stand in other markup."""
+    then, now = ([_owners_by_text(page) for page in pages] for pages in (old, new))
     frame = set.intersection(*map(set, (*then, *now))) - {""}
-    restyled = sum(not any(a.is_like(b) for a in then[0][text] for b in now[0][text]) for text in frame)
-    return restyled * 2 >= len(frame) if len(frame) > 1 else is_redesigned(old[0], new[0])
+    moved = sum({*map(_way_to, then[0][text])}.isdisjoint(map(_way_to, now[0][text])) for text in frame)
+    if len(frame) > 1:
+        return moved > len(frame) * _REBUILT
+    names = class_names(old[0])
+    has_lost_its_names = len(names) >= _REPLACED and len(names - class_names(new[0])) > len(names) * _REBUILT
+    return moved == len(frame) and (has_lost_its_names or is_redesigned(old[0], new[0]))
 
 
-def _styles_by_text(document: Document) -> dict[str, list[Style]]:
-    if "styles" not in document.cache:
-        document.cache["styles"] = {}
-        for text, style in _styled_texts(document):
-            if style.tag != "title":
-                document.cache["styles"].setdefault(text, []).append(style)
-    styles: dict[str, list[Style]] = document.cache["styles"]
-    return styles
+def _owners_by_text(document: Document) -> dict[str, list[Element]]:
+    owners: dict[str, list[Element]] = document.cache.setdefault("owners by text", {})
+    for text, owner in () if owners else Index.of(document, document.root).texts:
+        if owner.tag != "title":
+            owners.setdefault(fold(text), []).append(owner)
+    return owners
+
+
+def _way_to(element: Element) -> Hashable:
+    """Returns the tags above the element, each with its first class. Later ones often mark a state."""
+    line = (e for e in (element, *element.iterancestors()) if e.tag not in ("html", "body"))
+    return tuple((e.tag, *without_serial_numbers(e.get("class", ""))[:1]) for e in line)
 
 
 def _styled_texts(document: Document) -> list[tuple[str, Style]]:

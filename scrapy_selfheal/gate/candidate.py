@@ -56,7 +56,7 @@ class Candidate:
     def matches(self, example: Example) -> dict[int, int]:
         """Returns the position of each known row among its rows."""
         rows, cache = self.rows(example), example.document.cache
-        key = (self.query.chain, id(example.scope), *map(id, rows))  # many recipes find the very same rows
+        key = (example, *map(id, rows))  # many recipes find the very same rows
         if key not in cache:
             cache[key] = match_rows(example.row_keys, rows, example.document)
         matches: dict[int, int] = cache[key]

@@ -21,7 +21,7 @@ from .candidate import Candidate, most, neighbours
 from .checks import Vetoes
 from .newness import is_a_copy
 from .proofs import is_named
-from .sections import is_a_listing, is_another_section
+from .sections import has_entries_beside, is_a_listing, is_another_section
 from .wording import has_other_words, tells_pages_apart
 
 DOUBTS = Vetoes(are_final=False)
@@ -135,7 +135,8 @@ def is_undercut(c: Candidate) -> bool:
 @DOUBTS.add(6, "it picks by position, which the old query did not, and other content would shift that", "values")
 def counts_positions(c: Candidate) -> bool:
     recipe = c.recipe
-    is_borne_out = len(c.agreeing) >= weights.MANY_ROWS and not c.differing and tells_pages_apart(c)
+    seen = len(c.agreeing) + sum(found[0] in c.task.old_values for found in c.held if found)
+    is_borne_out = seen >= weights.MANY_ROWS and not c.differing and tells_pages_apart(c)
     if c.query.counts_positions or c.task.baseline.most > 1 or is_borne_out:
         return False
     if recipe.language == "jmespath":
@@ -157,10 +158,18 @@ def skips_inner_text(c: Candidate) -> bool:
     return c.query.takes_inner_text and not c.task.is_short and c.recipe.read == "own-text"
 
 
+@DOUBTS.add(4, "it leaves out an entry that stands among its rows, and has fewer than there were", "rows")
+def leaves_out_an_entry(c: Candidate) -> bool:
+    fullest = max((len(spot.current) for spot in c.task.earlier), default=0)
+    short = (example for example in c.task.broken[: weights.SAMPLE * 2] if len(c.places(example)) < fullest)
+    return any(has_entries_beside(c.places(e), e.document) for e in short) and not any(
+        has_entries_beside(spot.places, spot.document) for spot in c.task.earlier[: weights.SAMPLE]
+    )
+
+
 @DOUBTS.add(4, "the old query left something out, and no known page shows whether this does too")
 def forgets_an_exception(c: Candidate) -> bool:
-    is_a_pager = c.task.is_followed and c.query.first_only and not rows_of(c.query.chain)  # which puts in no value
-    return not is_a_pager and literals.forgets_an_exception(c, c.query.chain[len(rows_of(c.query.chain)) :])
+    return not c.task.is_a_pager and literals.forgets_an_exception(c, c.query.chain[len(rows_of(c.query.chain)) :])
 
 
 @DOUBTS.add(4, "it differs a little from the known value on every page", "values")

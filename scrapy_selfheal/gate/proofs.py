@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,13 +9,13 @@ from ..evidence.context import label_of, names_of, words_in
 from ..evidence.rows import share_left_out
 from ..evidence.task import Example
 from ..queries.naming import is_meaningful
-from ..queries.page import Element, text_of
 from ..queries.places import ancestors_within, marks_of, role_of
 from ..values.compare import RESPELLED, alike, bits
 from ..values.text import kind_of
 from . import weights
 from .candidate import Candidate, most
 from .newness import is_a_copy
+from .sections import leaves_out_a_wrapper
 
 ALONE = "the value turns up there, and nothing else says that this is its place"
 
@@ -41,7 +40,7 @@ def _agreeing_values(candidate: Candidate) -> Evidence:
     agreeing, task = candidate.agreeing, candidate.task
     if task.query.is_rows:
         rows = [example.rows[at] for example in agreeing for at in candidate.matches(example)]
-        total = sum(len(example.rows) for example in candidate.broken)
+        total = _known_rows(candidate)
         return Evidence(
             bits([value for row in rows for value in row][:100]), f"{len(rows)} of {total} known rows found"
         )
@@ -186,19 +185,15 @@ def penalty(candidate: Candidate) -> float:
     return cost + weights.MIXED_WHEN_HELD * (is_mixed + is_stuck)
 
 
-def _has_more_around(rows: list[Element]) -> bool:
-    """Returns whether each row has a wrapper of its own that holds more than the row."""
-    holders = Counter(outer for row in rows for outer in row.iterancestors())
-
-    def has_more(row: Element) -> bool:
-        own = (outer for outer in row.iterancestors() if holders[outer] == 1)
-        return any(text_of(o) != text_of(row) or len(o.findall(".//img")) > len(row.findall(".//img")) for o in own)
-
-    return len(rows) > 1 and most(has_more, rows[: weights.SAMPLE])
+def _known_rows(candidate: Candidate) -> int:
+    """Returns how many there are. Those that have moved on are sought on several pages, and count once."""
+    is_seen = not candidate.task.basis
+    lists = {id(e.before.scope) if e.before and is_seen else id(e): e.rows for e in candidate.broken}
+    return sum(map(len, lists.values()))
 
 
 def _penalty_of_rows(candidate: Candidate) -> float:
-    total = sum(len(example.rows) for example in candidate.broken)
+    total = _known_rows(candidate)
     kept = sum(len(candidate.matches(example)) for example in candidate.broken)
     extra = sum(max(0, len(candidate.rows(e)) - len(e.rows)) for e in candidate.broken if not e.some_rows)
     left_out = [
@@ -207,8 +202,6 @@ def _penalty_of_rows(candidate: Candidate) -> float:
         for old, new in islice(candidate.matches(example).items(), _ROWS_WEIGHED)
     ]
     cost = weights.MISSING_ROWS * (total - kept + extra) / total + weights.PART_OF_A_ROW * sum(left_out) / len(left_out)
-    first = candidate.agreeing[0]
-    was_whole = not first.before or not _has_more_around(first.before.places)
-    cost += weights.INNER_ROW * (was_whole and not candidate.task.links and _has_more_around(candidate.places(first)))
+    cost += weights.INNER_ROW * leaves_out_a_wrapper(candidate)
     supplied = [example for example in candidate.agreeing if example.some_rows]
     return cost + (1 / len(candidate.rows(supplied[0])) if supplied else 0)  # of a person's few rows, the fuller list

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from ..evidence.task import Example, PageOrRow, Task
-from ..queries.page import Element, Node, is_element, text_of
+from ..queries.page import Document, Element, Node, is_element, text_of
 from ..queries.places import heading_of, letters, line_marks, markup_of
-from .candidate import Candidate
+from ..values.links import page_key, shape_of_links
+from . import weights
+from .candidate import Candidate, most
 from .wording import had, words_of
 
 _DEEPEST = 8
@@ -50,6 +53,35 @@ def is_another_section(candidate: Candidate, example: Example) -> bool:
     before_it = example.index.texts_around(heading, 2)[:2]
     has_a_notice = any(owner.tag == "p" and letters(text) and not had(before, text) for text, owner in before_it)
     return has_a_notice or any(e not in own and _inside(e) == _inside(first) for e in example.scope.iter(first.tag))
+
+
+def has_entries_beside(rows: list[Element], document: Document) -> bool:
+    """Returns whether a neighbour of the rows has their tag and a link like theirs, as a featured entry has."""
+
+    def links_in(row: Element) -> list[str]:
+        return [page_key(document.base_url, link.get("href", "")) for link in row.iter("a")]
+
+    shape = shape_of_links([link for row in rows for link in links_in(row)[:1]])
+    others = (e for row in rows[:1] for e in row.getparent().iterchildren(row.tag) if e not in rows)
+    return shape is not None and any(shape.fullmatch(link) for other in others for link in links_in(other)[:1])
+
+
+def leaves_out_a_wrapper(candidate: Candidate) -> bool:
+    """Returns whether its rows are only part of each entry, where the old rows were all of it."""
+    first = candidate.agreeing[0]
+    was_whole = not first.before or not _has_more_around(first.before.places)
+    return was_whole and not candidate.task.links and _has_more_around(candidate.places(first))
+
+
+def _has_more_around(rows: list[Element]) -> bool:
+    """Returns whether each row has a wrapper of its own that holds more than the row."""
+    holders = Counter(outer for row in rows for outer in row.iterancestors())
+
+    def has_more(row: Element) -> bool:
+        own = (outer for outer in row.iterancestors() if holders[outer] == 1)
+        return any(text_of(o) != text_of(row) or len(o.findall(".//img")) > len(row.findall(".//img")) for o in own)
+
+    return len(rows) > 1 and most(has_more, rows[: weights.SAMPLE])
 
 
 def _inside(element: Element) -> list[str]:

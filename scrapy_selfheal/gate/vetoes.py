@@ -25,7 +25,7 @@ from .candidate import Candidate, most, neighbours
 from .checks import Veto, Vetoes
 from .doubts import DOUBTS
 from .newness import shows_a_new_template
-from .sections import is_a_listing, is_under_another_heading, spans_sections
+from .sections import is_a_listing, is_under_another_heading, leaves_out_a_wrapper, spans_sections
 from .wording import is_newly_annotated
 
 REFUSALS = Vetoes(are_final=True)
@@ -99,7 +99,9 @@ def cuts_rows(c: Candidate) -> bool:
         has_its_own_wrapper = any(count == 1 and outer.tag == old[0].tag for outer, count in holders.items() if old)
         return len(rows) > 1 and markup_of(rows[0]) in parts and has_its_own_wrapper
 
-    return most(is_a_part, c.sample)
+    return most(is_a_part, c.sample) or bool(
+        c.task.basis and c.agreeing and not c.task.renames and leaves_out_a_wrapper(c)
+    )
 
 
 @REFUSALS.add(4, "it misses a known row that is still on its page", "rows")
@@ -122,6 +124,13 @@ def gives_nothing_known(c: Candidate) -> bool:
 def fills_a_blank(c: Candidate) -> bool:
     blanks = (example for example in c.task.examples if not example.known and c.task.acts_on(example))
     return any(c.found(example) not in ([], example.current) for example in blanks)
+
+
+@REFUSALS.add(4, "it reads metadata, which may hold a default where the field is rightly empty", "values")
+def may_read_a_default(c: Candidate) -> bool:
+    if not c.task.basis or c.task.baseline.rate == 1 or c.is_the_old_query:  # known pages would include an empty one
+        return False
+    return bool(c.recipe.source) or any(place.tag in ("meta", "link") for place in c.places(c.agreeing[0]))
 
 
 @REFUSALS.add(4, "it finds far more or fewer rows than there were", "rows")

@@ -104,9 +104,9 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
     assert before
     if not is_element(example.scope):
         return _new_in_json(example, any_key=len(candidate.sample) > 1 or bool(task.intact))
-    usual = _usual_words(candidate, example)
+    usual, has_new_neighbours = _usual_words(candidate, example), task.basis or example.some_rows
     if (
-        task.is_redesigned or task.basis or (task.overrides and example.has_slipped)
+        task.is_redesigned or has_new_neighbours or (task.overrides and example.has_slipped)
     ):  # words farther off say nothing of the value
         beside = [read(place, example.scope) for place in places[:1] for read in (caption_of, note_after)]
         beside[1:] = [text for text in beside[1:] if not had(before, text)]

@@ -136,7 +136,7 @@ class NewValues:
             return {}
         examples = [Example(page, page.root, [], spot.current) for spot, page in old]
         query = replace(task.query, chain=task.query.chain[-1:])
-        own = Task(query, task.baseline, examples, list(new.values()))
+        own = Task(query, task.baseline, examples, list(new.values()), other_values=task.old_values)
         decision = decide(own, propose(own), self.checkpoint)
         if not decision.witnesses or any(verdict.reason == RIVALLED for verdict in decision.unproved):
             return {}

@@ -15,7 +15,7 @@ from ..queries.former import is_struck
 from ..queries.page import Element, text_of
 from ..queries.places import ASIDES, ancestors_within
 from ..queries.recipe import Recipe
-from ..queries.transforms import Transform
+from ..queries.transforms import DATES, Transform
 from ..values.compare import LONG
 from ..values.text import fold
 from .paths import paths_for
@@ -116,6 +116,8 @@ def _sight(value: str, task: Task, example: Example) -> list[Sighting]:
     sightings = sight(value, example, verbatim=task.query.use != "processed")
     if mark := task.baseline.thousands:  # which no known value may be large enough to show
         sightings = [replace(s, transforms=tuple(_grouped(t, mark) for t in s.transforms)) for s in sightings]
+    if any(step[0] in DATES for s in sightings for step in s.transforms) and (forms := task.date_forms):
+        sightings = [s for s in sightings if all(step[-1] in forms for step in s.transforms if step[0] in DATES)]
     if task.query.elements:
         wanted = ("@href",) if task.links else ("text", "@src", "@content", "@value", "@href")
         sightings = [s for s in sightings if not isinstance(s.place, Leaf) and s.read in wanted and not s.transforms]
