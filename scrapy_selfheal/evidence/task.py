@@ -17,11 +17,11 @@ from ..queries.recipe import Recipe
 from ..queries.shortcuts import last_mark
 from ..values.compare import LONG
 from ..values.dates import readings
-from ..values.text import fold
+from ..values.text import fold, load_json
 from .baseline import Baseline
 from .context import OldElement, words_in
 from .expectations import Expectation
-from .index import Index
+from .index import Index, leaves_of
 from .templates import is_of_a_kind, is_redesigned
 
 _SHORT = 3  # words, which is enough for a name or an amount with its unit
@@ -57,7 +57,7 @@ class PageOrRow:
 
     def select(self, recipe: Recipe) -> list[Node]:
         """Returns what the recipe selects. It is remembered, as many recipes differ only in how they read."""
-        key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck)
+        key = (id(self.scope), recipe.language, recipe.selector, recipe.source, recipe.struck, recipe.read == "row")
         if key not in self.document.cache:
             is_of_a_page = recipe.language == "css" and self.scope is self.document.root
             mark = last_mark(recipe.selector) if is_of_a_page else None
@@ -75,6 +75,9 @@ class PageOrRow:
         """Returns whether the value is on the page, whole and not struck through."""
         if any(not is_struck(e) and (in_cards or not in_a_card(e, self.scope)) for e in self.holders(value)):
             return True
+        if value[:1] in "{[" and (texts := [text for _, text in leaves_of(load_json(value)) if len(text) > _SHORT]):
+            sample = texts[:: max(1, len(texts) // _FEW)]  # data is still there if its values are, in whatever form
+            return sum(bool(self.holders(text) or self.hidden_copies(text)) for text in sample) * 2 > len(sample)
         return self.hidden_copies(value) > 0
 
     def times_shown(self, value: str) -> int:

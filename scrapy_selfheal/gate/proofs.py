@@ -10,6 +10,7 @@ from ..evidence.rows import share_left_out
 from ..evidence.task import Example
 from ..queries.naming import is_meaningful
 from ..queries.places import ancestors_within, marks_of, role_of
+from ..queries.query import rows_of
 from ..values.compare import RESPELLED, alike, bits
 from ..values.text import kind_of
 from . import weights
@@ -129,8 +130,18 @@ def the_old_query(candidate: Candidate) -> Evidence | None:
     return Evidence(weights.ENOUGH_IF_CONSTANT, "it is the old query with new names") if is_it else None
 
 
+def a_count_that_moved(candidate: Candidate) -> Evidence | None:
+    """A total is equal on every page. It steers the spider and fills no field, and its key still names it."""
+    task, recipe = candidate.task, candidate.recipe
+    is_a_count = task.query.json_type == "number" and not task.query.fields and not rows_of(task.query.chain)
+    is_alone = is_a_count and all(e.hidden_copies(e.known[0]) == 1 for e in candidate.agreeing[: weights.SAMPLE])
+    is_it = is_alone and recipe.language == "jmespath" and is_named(candidate, by_itself=True)
+    return Evidence(weights.ENOUGH_IF_CONSTANT, "it is the only such count, and is named so") if is_it else None
+
+
 SECOND_KINDS = (
     the_old_query,
+    a_count_that_moved,
     a_name,
     a_followed_link,
     the_same_place,

@@ -37,7 +37,10 @@ REFUSALS = Vetoes(are_final=True)
 @REFUSALS.add(4, "it must read `node` where the old query gave elements, and only there")
 def gives_another_type(c: Candidate) -> bool:
     if c.query.is_rows:
-        return c.recipe.read != "node" or bool(c.recipe.transforms)
+        is_made_of_data = c.recipe.language == "jmespath" and not c.query.chain[-1].is_json
+        return c.recipe.read != ("row" if is_made_of_data else "node") or bool(c.recipe.transforms)
+    if c.recipe.read == "row":
+        return True
     return (c.recipe.read == "node" and c.recipe.language != "jmespath") != c.query.elements
 
 

@@ -55,6 +55,8 @@ def _section(name: str, finding: Finding, place: str, pages: Mapping[Document, s
     if rows := rows_of(query.chain):
         yield f"The recipe runs inside each row of {spell(rows)}; begin an XPath with a dot."
     yield f"Diagnosis: {finding.diagnosis}; {finding.evidence or 'no known value could be had'}"
+    if task.basis:
+        yield f"The content is new. The values below are told by {task.basis}{', which is no proof' * task.is_a_guess}."
     if finding.diagnosis is not Diagnosis.LAYOUT:
         yield "A recipe may be impossible to prove. A plausible one is stored for a person to approve."
         yield f"Shapes of its values (9 is a number, a is a word): {task.baseline.shapes}"
@@ -62,7 +64,7 @@ def _section(name: str, finding: Finding, place: str, pages: Mapping[Document, s
     for example in [e for e in shown if e.known][:_SAMPLES] + [e for e in shown if not e.known][:1]:
         known = [listed(row) for row in example.rows[:2]] if query.is_rows else listed(example.known)
         now = f"{len(example.current)} rows" if query.is_rows else listed(example.current)
-        yield f"- {pages[example.document]} gave {known}, and now gives {now}"
+        yield f"- {pages[example.document]} {'should give' if task.basis else 'gave'} {known}, and now gives {now}"
     for attempt in finding.attempts[:4]:
         if attempt.proposer != "search" or not _has_page_text(attempt.recipe + attempt.reason):
             yield f"Rejected ({attempt.proposer}): {attempt.recipe}: {attempt.reason}"
@@ -77,7 +79,7 @@ def _has_page_text(recipe: str) -> bool:
 
 def _type_of(task: Task) -> str:
     if task.query.is_rows:
-        return 'the rows of a listing (read: "node")'
+        return 'the rows of a listing (read: "node", or "row" for JSON objects that stand in for elements)'
     what = (
         'element (read: "node")'
         if task.query.elements

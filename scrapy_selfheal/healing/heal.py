@@ -91,6 +91,7 @@ class Healing:
             return self._search(task) if self.is_searching else replace(self._search(task), repair=None)
 
         self._pages.use(self._standing)
+        reads_json = any(query.chain[0].language == "json" for query in self.snapshot.queries)  # perhaps of a script
         for query in sorted(self.snapshot.queries, key=lambda query: len(rows_of(query.chain))):
             self.checkpoint()
             if any(f.needs_a_person and f.query.chain == rows_of(query.chain) for f in findings):
@@ -98,7 +99,7 @@ class Healing:
             if finding := self._approved.get(query.chain) or self._examination.of(query, decide_on):
                 findings.append(finding)
                 finding.proposer = proposers.get(query.chain, finding.proposer)
-                if finding.repair and (query.is_rows or query.elements):
+                if finding.repair and (query.is_rows or query.elements or reads_json):
                     self._pages.use(with_repair(self._pages.repairs, finding.repair))
         return findings
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from ..queries.naming import is_meaningful
 from ..queries.nodes import value_of
-from ..queries.page import Document, Node, absolute, is_element
+from ..queries.page import Document, Node, is_element
 from ..queries.places import marks_of
 from ..queries.query import Chain, Query, Step, rows_of
 from ..queries.reader import Cells, Reader
 from ..queries.recipe import InvalidRecipe, Recipe
 from ..queries.repair import Repair, Repairs
 from ..search.names import css_string
+from ..values.links import absolute
 
 _NOT_STRUCK = "self::*[not(ancestor-or-self::*[self::del or self::s or self::strike])]"
 _RESPELLS_AN_ADDRESS = {("absolute",), ("relative",)}

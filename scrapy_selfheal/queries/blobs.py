@@ -58,19 +58,19 @@ def _name_of(attributes: str, data: Any) -> str:
 
 def leading_json(text: str) -> Blob | None:
     lead = _LEAD.match(text)
-    return _decode(text, lead.end()) if lead else None
+    return decode(text, lead.end()) if lead else None
 
 
 def assignments(script: str) -> Iterator[tuple[str, Blob]]:
     position = failures = 0
     while failures < _MOST_FAILED_ASSIGNMENTS and (match := _OPENING.search(script, position)):
-        blob = _decode(script, match.end())
+        blob = decode(script, match.end())
         position, failures = (blob.end, failures) if blob else (match.end(), failures + 1)
         if blob and (named := _NAME.search(script[max(0, match.start() - 60) : match.start()])):
             yield f"var {named[1]}", blob
 
 
-def _decode(text: str, start: int) -> Blob | None:
+def decode(text: str, start: int) -> Blob | None:
     try:
         data, end = _DECODER.raw_decode(text, start)
     except (ValueError, RecursionError):

@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any
 
 from ..values.text import load_json
-from .blobs import assignments, leading_json
+from .blobs import assignments, decode, leading_json
 from .page import Document, is_element
 
 LINKED_DATA = "json-ld"
+CHUNKS = "chunks"
 Sources = dict[str, Any]
 
 _DEEPEST = 40
@@ -21,18 +22,24 @@ _LITERAL = re.compile(r"""=\s{0,9}(?=\{\s*(?:[\w$]+|'[^']*')\s*:)""")
 _DECLARED = re.compile(r"(?:\b(?:var|let|const) |window\.)([\w$]+)\s{0,9}\Z")
 _PARSED = re.compile(r"""=\s{0,9}JSON\.parse\((?=["'])""")
 _NAMED = re.compile(r"(?<![\w$])([\w$]+)\s{0,9}\Z")
+_PUSHED = re.compile(r'__next_f\.push\(\[1,\s*("(?:[^"\\]++|\\.)*+")\]\)')
+_RECORD = re.compile(r"^[\da-f]+:(?=[\[{])", re.MULTILINE)
 _LONGEST_DECLARATION = 100
 _MOST_LITERALS = 10  # of one script; one with more is a program
 _LONGEST_LITERAL = 500_000
 
 
 def embedded_data(document: Document) -> Sources:
-    """Each source of data by name: "json-ld" (nodes by type), "#id" or "script" (JSON), "var name" (assigned)."""
-    return _cached(document, _linked_data) | _cached(document, _json_scripts) | _cached(document, _variables)
+    """Each source of data by name: "json-ld" (nodes by type), "#id" or "script" (JSON), "var name" (assigned).
+
+    "chunks" is what Next.js streams into the page.
+    """
+    collectors = (_linked_data, _json_scripts, _variables, _chunks)
+    return {name: data for collect in collectors for name, data in _cached(document, collect).items()}
 
 
 def embedded_source(document: Document, name: str) -> Any:
-    collect = _linked_data if name == LINKED_DATA else _variables if name.startswith("var ") else _json_scripts
+    collect = {LINKED_DATA: _linked_data, CHUNKS: _chunks, "var": _variables}.get(name.partition(" ")[0], _json_scripts)
     return _cached(document, collect).get(name)
 
 
@@ -72,6 +79,19 @@ def _variables(document: Document) -> Sources:
             for name, data in (*((name, blob.data) for name, blob in assignments(text)), *_literals(text)):
                 sources.setdefault(name, []).append(data)
     return sources
+
+
+def _chunks(document: Document) -> Sources:
+    """Returns the properties of the components in the stream. Their nesting follows the layout, and is left out."""
+    pushed = (load_json(match[1]) for _, _, text in _scripts(document) if (match := _PUSHED.search(text)))
+    stream = "".join(piece for piece in pushed if isinstance(piece, str))
+    waiting = [blob.data for m in _RECORD.finditer(stream) if (blob := decode(stream, m.end()))][::-1]
+    properties = []
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            properties.append({key: member for key, member in value.items() if key != "children"})
+        waiting += value[::-1] if isinstance(value, list) else [value.get("children")] if type(value) is dict else []
+    return {CHUNKS: properties} if properties else {}
 
 
 def _literals(script: str) -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from jmespath.exceptions import JMESPathError
 from lxml import etree
 from lxml.html import HtmlElement
 
-from .blobs import blobs_of
+from .blobs import Blob, blobs_of, leading_json
 from .nodes import as_results, compile_step, elements_read, owner_of, values_of
 from .page import Document, Element, Node, is_element
 from .patterns import matching
@@ -135,9 +135,15 @@ class Reader:
         return [(scope, [node for _ in nodes for node in next(each)]) for scope, nodes in before]
 
     def _blob(self, chain: Chain) -> list[Node]:
-        blob = blobs_of(self.document).get(chain[0].expression)
+        blob = blobs_of(self.document).get(name := chain[0].expression) or self._renamed_blob(name)
         is_no_longer_a_list = blob and chain in self.repairs and not isinstance(blob.data, list)
         return as_results(blob.data) if blob and not is_no_longer_a_list else []
+
+    def _renamed_blob(self, name: str) -> Blob | None:
+        """Returns the JSON that the spider now gets from a repair of its query for the script with this id."""
+        own = (c for c in self.repairs if not c[0].is_json and name[:1] == "#" and name[1:] in c[0].expression)
+        texts = (text for chain in own for _, found in self.found(chain) for text in found)
+        return next((leading_json(text) for text in texts if isinstance(text, str)), None)
 
     def _repaired(self, chain: Chain, scope: Node, nodes: list[Node]) -> list[Node]:
         result = answer(self.repairs[chain], nodes, scope, self.document)

@@ -14,13 +14,14 @@ from lxml import etree
 from . import transforms
 from .embedded import embedded_source
 from .former import not_struck
+from .json_rows import as_a_row
 from .nodes import compile_step, value_of
 from .page import Document, Node, is_element
 from .query import Step
 from .shortcuts import backwards, by_attribute
 from .transforms import Transform
 
-_READ = re.compile(r"text|own-text|text-nodes|own-nodes|node|@[\w:.-]+")
+_READ = re.compile(r"text|own-text|text-nodes|own-nodes|node|row|@[\w:.-]+")
 _VISIBLE_TEXT = etree.XPath("descendant::text()[not(parent::script or parent::style)]", smart_strings=False)
 _ALL_TEXT = etree.XPath("descendant::text()", smart_strings=False)
 _OWN_TEXT = etree.XPath("text()", smart_strings=False)
@@ -59,7 +60,7 @@ class Recipe:
 
     language: str  # css, xpath or jmespath
     selector: str
-    read: str = "text"  # text, own-text, text-nodes, own-nodes, node or @attribute
+    read: str = "text"  # text, own-text, text-nodes, own-nodes, node, row or @attribute
     source: str = ""  # for jmespath, the embedded data to query; without one, the JSON at hand
     transforms: tuple[Transform, ...] = ()
     first: bool = False  # later matches are other things, not rival values
@@ -77,7 +78,7 @@ class Recipe:
             if recipe.language not in ("css", "xpath", "jmespath"):
                 raise ValueError("language is css, xpath or jmespath")
             if not _READ.fullmatch(recipe.read):
-                raise ValueError("read is text, own-text, text-nodes, own-nodes, node or @attribute")
+                raise ValueError("read is text, own-text, text-nodes, own-nodes, node, row or @attribute")
             if len(recipe.selector) > _LONGEST_SELECTOR:
                 raise ValueError(f"the selector is over {_LONGEST_SELECTOR} characters long")
             if not all(isinstance(flag, bool) for flag in (recipe.first, recipe.struck)) or not isinstance(
@@ -120,7 +121,7 @@ class Recipe:
         except (etree.XPathError, JMESPathError, TypeError):
             return []
         if self.language == "jmespath":
-            return found
+            return [as_a_row(node, document) for node in found if type(node) is dict] if self.read == "row" else found
         elements = [node for node in found if is_element(node)]
         return elements if self.struck else not_struck(elements)
 
@@ -130,7 +131,7 @@ class Recipe:
     def extract(self, found: list[Node], document: Document) -> list[Node]:
         if self.first and not self.transforms and self.read in ("text", "own-text") and len(found) > 1:
             return next(filter(None, (self.extract([node], document) for node in found)), [])
-        if self.read != "node":
+        if self.read not in ("node", "row"):
             texts = [text for node in found for text in self._texts(node)]
             if self.gives_pieces and not self.transforms:
                 found = texts if any(map(str.strip, texts)) else []  # as they are: the spider may join them

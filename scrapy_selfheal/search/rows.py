@@ -29,9 +29,9 @@ def propose_rows(task: Task, example: Example) -> Iterator[Proposal]:
     for row in example.rows[:: max(1, len(example.rows) // _ROWS_SAMPLED)]:
         telling = sorted({value for value in row if counts[value] == 1}, key=lambda v: (-bits([v]), v))
         places = [[s.place for s in sight(v, example, False) if _is_as_known(s, v)] for v in telling[:_VALUES_OF_A_ROW]]
-        for leaf in (place for place in (places or [[]])[0] if isinstance(place, Leaf)):
-            yield from _json_rows(leaf, task)
         holders = _holders([[p for p in found if not isinstance(p, Leaf)] for found in places], example)
+        for leaf in (place for place in (places or [[]])[0] if isinstance(place, Leaf)):
+            yield from _json_rows(leaf, task) if task.query.chain[-1].is_json or not holders else ()
         for height, element in holders:
             own = selectors_for(element, example.scope, task, len(example.rows) > 1)
             for language, text, cost in (*renamed_selectors(element, task), *own):
@@ -61,8 +61,7 @@ def _holders(places: list[list[Element]], example: Example) -> list[tuple[int, E
 
 
 def _json_rows(leaf: Leaf, task: Task) -> Iterator[Proposal]:
-    if not task.query.chain[-1].is_json:
-        return
+    read = "node" if task.query.chain[-1].is_json else "row"
     for depth in range(1, len(leaf.path)):
         for language, text, cost in paths_for(leaf.source, leaf.path[:depth], task.hints, many=True):
-            yield Proposal(Recipe(language, text, "node", leaf.source), cost - 0.3 * depth)
+            yield Proposal(Recipe(language, text, read, leaf.source), cost - 0.3 * depth)

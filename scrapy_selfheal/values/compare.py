@@ -35,6 +35,8 @@ def agreement(found: list[str], known: list[str], use: str) -> float:
         return EXACT
     if not found or not known:
         return 0
+    if len(found) == len(known) == 1 and _is_the_same_data(found[0], known[0]):
+        return EXACT
     if use == "joined":
         found, known = [" ".join(found)], [" ".join(known)]
     if len(found) == len(known) == 1:
@@ -46,6 +48,15 @@ def agreement(found: list[str], known: list[str], use: str) -> float:
     if len(found) == len(known) and all(map(_respelled, found, known)):
         return RESPELLED
     return 0 if kind_of(known[0]) != "text" else _similarity(fold("".join(found)), fold("".join(known)))
+
+
+def _is_the_same_data(found: str, known: str) -> bool:
+    """JSON with the same keys, in which little else differs, such as the number of a build."""
+    ours, theirs = (load_json(text) if text[:1] == "{" else None for text in (found, known))
+    if not isinstance(ours, dict) or not isinstance(theirs, dict) or ours.keys() != theirs.keys():
+        return False
+    new, old = (set(text.split(",")) for text in (found, known))
+    return len(new & old) >= EDITED * len(old)
 
 
 def _is_the_same_prose(found: list[str], known: list[str]) -> bool:
