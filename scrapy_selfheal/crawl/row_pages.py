@@ -8,9 +8,11 @@ from itertools import zip_longest
 from ..detect.profile import Profile
 from ..evidence.known_pages import KnownPage
 from ..evidence.listings import Behind, Listing
+from ..evidence.templates import has_a_new_frame
 from ..healing.snapshot import Pair
 from ..queries.page import Document
 from ..queries.query import Query, rows_of
+from ..queries.reader import Reader, filled
 from ..values.links import absolute, without_fragment
 from .downloads import Downloads
 from .waiting import gather
@@ -39,6 +41,10 @@ async def look_behind_rows(profile: Profile, changed: Sequence[Pair], downloads:
         is_followed = profile.makes_requests(listing.query.chain)
         if not listing.has_new_links(pages) or not listing.may_be_followed(is_followed, fields):
             continue
+        if not has_a_new_frame([*known.values()], pages) and not _has_lost_a_staple(
+            profile, [listing.query, *fields], pages
+        ):
+            continue  # new rows may rightly lack an optional field
         most = _FOR_LINKS if not fields else _FOR_FIELDS_WHEN_SLOW if downloads.are_costly else _NEW_FOR_FIELDS
         old = _fullest_rows_first(listing, fields)
         await fetch(old, _FOR_LINKS)
@@ -49,6 +55,13 @@ async def look_behind_rows(profile: Profile, changed: Sequence[Pair], downloads:
         new = dict(link for links in zip_longest(*each) for link in links if link)
         await fetch(new, is_plain * (most if has_old_pages else _FOR_LINKS))
     return behind
+
+
+def _has_lost_a_staple(profile: Profile, queries: Sequence[Query], pages: Sequence[Document]) -> bool:
+    """Returns whether a query that every row has answered finds nothing on these pages."""
+    staples = [q for q in queries if not profile.baselines[q.chain].has_gaps and profile.baselines[q.chain].hits]
+    readers = [Reader(page, profile.repairs) for page in pages]
+    return any(not any(filled(reader.cells(query)) for reader in readers) for query in staples)
 
 
 def _fullest_rows_first(listing: Listing, fields: Sequence[Query]) -> dict[str, str]:

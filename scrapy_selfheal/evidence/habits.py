@@ -36,6 +36,7 @@ class Inference(NamedTuple):
     values: Values
     basis: str
     is_a_guess: bool = False  # it can only suggest a repair
+    is_circular: bool = False  # the values are read where they are then found, so they can't vouch for that place
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ class Habits:
 
         is_shared = sum(value in self.of_other_fields for value in usual) * 4 > len(usual)  # as "from" and "to" are
         for inference in self._chosen(passed, "values that the field has had before"):
-            yield inference._replace(is_a_guess=inference.is_a_guess or is_shared)
+            yield inference._replace(is_a_guess=inference.is_a_guess or is_shared, is_circular=True)
 
     def _chosen(self, passed: Callable[[Column], Values], basis: str) -> Iterator[Inference]:
         """Yields the fullest column that passes. It is a guess if another differs from it, now or on healthy pages."""

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rapidfuzz.distance import Indel
-
-from ..queries.naming import is_of_one_page
+from ..queries.naming import is_generated, is_of_one_page
 from ..queries.page import Document, Element, is_element
 from ..queries.places import letters
 from ..values.text import shape_of, tidy
+from .context import words_in
 
 Names = dict[str, str]  # each old `.class` or `#id`, with the new one
 Sort = tuple[str, tuple[str, ...]]  # a tag and its names
 Sorts = dict[Sort, list[Element]]
 
+MANY_RENAMES = 3  # a state changes the names of a button and perhaps its wrapper
+_PART = re.compile(r"[A-Z]?[a-z\d]+")
 _PAGES = 3
 _SAMPLE = 12  # elements of one sort, and elements inside each
 _CLEAR_LEAD = 0.15
@@ -95,4 +97,17 @@ def _traits(elements: list[Element]) -> set[str]:
 
 
 def _likeness(before: Sort, after: Sort, then: set[str], now: set[str]) -> float:
-    return len(then & now) / len(then | now) + Indel.normalized_similarity(" ".join(before[1]), " ".join(after[1]))
+    return _overlap(then, now) + _overlap(_parts(*before[1]), _parts(*after[1]))
+
+
+def _parts(*names: str) -> set[str]:
+    return {part.lower() for name in names for part in _PART.findall(name)}
+
+
+def _overlap(ours: set[str], theirs: set[str]) -> float:
+    return len(ours & theirs) / max(1, len(ours | theirs))
+
+
+def is_plain_rename(old: str, new: str) -> bool:
+    """Returns whether the new name says nothing that the old one did not, so that it can't be another field's."""
+    return is_generated(new) or words_in(new) <= words_in(old)

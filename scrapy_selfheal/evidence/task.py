@@ -154,6 +154,7 @@ class Task:
     has_a_repair: bool = False  # that is in force, and that a new one would answer ahead of
     basis: str = ""  # what tells its examples' values, where the content is new and no crawl has seen them
     is_a_guess: bool = False  # that basis is too weak for a proof
+    is_circular: bool = False  # that basis reads the very place that a recipe will
     is_rebuilt: bool = False  # the frame of those pages is new
     other_values: frozenset[str] = frozenset()  # that the field has had, on pages of another sort
     renames: Mapping[str, str] = field(default_factory=dict)  # of classes and ids, if its values come from those

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
-from ..evidence.renames import renames
+from ..evidence.renames import MANY_RENAMES, renames
 from ..evidence.rows import match_rows
 from ..evidence.task import Example, PageOrRow, Task
 from ..queries.editing import edited
@@ -119,7 +119,7 @@ class Candidate:
     @property
     def is_one_of_many_renames(self) -> bool:
         """This tells whether several names changed at once. One alone may be a state, such as sold out."""
-        return any(len(names) >= weights.MANY_RENAMES for names in self._renames)
+        return any(len(names) >= MANY_RENAMES for names in self._renames)
 
     @property
     def _renames(self) -> list[Mapping[str, str]]:

@@ -191,8 +191,9 @@ def _joins_another_sort(c: Candidate, example: Example) -> bool:
     """Returns whether a text that the known one lacks comes from a place that is drawn unlike the rest."""
     known, sorts = fold("".join(example.known)), (set[str](), set[str]())
     for place in c.places(example):
-        if text := fold("".join(c.recipe.extract([place], example.document))):
-            sorts[text in known].add(f"{markup_of(place.getparent())} > {markup_of(place)}")
+        for text, owner in example.index.texts_around(place, 0):
+            if fold(text) and (owner is place or c.recipe.read != "own-nodes"):
+                sorts[fold(text) in known].add(f"{markup_of(owner.getparent())} > {markup_of(owner)}")
     return bool(sorts[True]) and not sorts[False] <= sorts[True]
 
 

@@ -10,7 +10,6 @@ SAME_PLACE = 0.7  # the likeness to the old element: its tag, and the text on on
 SAMPLE = 6  # examples on which the costly checks run
 NEAR = 3  # texts on each side of a place, which is where "Sold out" stands
 FEW_PAGES = 3  # fewer may all have sold out, or all have gained a member, in one night
-MANY_RENAMES = 3  # a state changes the names of a button and perhaps its wrapper
 MANY_ROWS = 20  # in which a name or a date keeps its position, so that content is not what put it there
 
 # Costs are added to a proposal's own, and the cheapest proof wins.

@@ -51,7 +51,14 @@ def tells_pages_apart(candidate: Candidate) -> bool:
     are_words = not task.baseline.is_money and all(
         readings(value) or value == NUMBER.sub("", value) for value in values
     )
-    return is_exact and are_words and len(values) >= weights.FEW_PAGES and not task.intact and not task.feeds_a_flag
+    return (
+        is_exact
+        and are_words
+        and not task.is_circular
+        and len(values) >= weights.FEW_PAGES
+        and not task.intact
+        and not task.feeds_a_flag
+    )
 
 
 def _is_plainly_the_field(candidate: Candidate) -> bool:
@@ -64,7 +71,7 @@ def _is_plainly_the_field(candidate: Candidate) -> bool:
         assert example.before
         if not (places := candidate.places(example)[:1]):
             return False
-        label = caption_of(places[0], example.scope, only_labels=True)
+        label = _before_a_date(places[0], example) or caption_of(places[0], example.scope, only_labels=True)
         if _is_a_label(label, places[0]) and not _is_called(label, candidate):
             return False
         if readings(example.known[0]):
@@ -74,6 +81,13 @@ def _is_plainly_the_field(candidate: Candidate) -> bool:
         return bool(words_in(*names_of(places[0])) & words_in(*candidate.query.fields))
 
     return tells_pages_apart(candidate) and bool(candidate.sample) and all(map(is_plain, candidate.sample))
+
+
+def _before_a_date(place: Element, spot: PageOrRow) -> str:
+    """Returns the label that a date has inside the place, if it has one."""
+    text = text_of(place)
+    before = (text[: mention.start].rstrip() for mention in mentions(text, spot.document.language))
+    return next((lead.split()[-1] for lead in before if lead.endswith((":", "："))), "")
 
 
 def _is_a_label(text: str, place: Element) -> bool:

@@ -207,7 +207,7 @@ class Bridge:
         chain = finding.query.chain
         if chain not in reasons:
             return "approved"
-        if finding.diagnosis is not Diagnosis.LAYOUT:  # no known value is on its page, so only its looks can be judged
+        if finding.diagnosis is not Diagnosis.LAYOUT or finding.task.is_a_guess:  # so only its looks can be judged
             if flaw := flaw_of_a_guess(candidate := Candidate(finding.task, recipe)):
                 return f"rejected: {reasons[chain]}, and {flaw}"
             self.suggestions[chain] = Suggestion(repair_from(candidate), "no known value proves it", self.proposer)

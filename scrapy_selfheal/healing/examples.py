@@ -22,6 +22,8 @@ from ..queries.patterns import cut
 from ..queries.query import Chain, Query, rows_of
 from ..queries.reader import Reader, filled
 from ..queries.repair import Repairs, answer
+from ..values.compare import same_link
+from ..values.links import form_of, page_key
 from ..values.text import fold
 from .cutting import as_the_pattern_cuts
 from .new_values import NewValues
@@ -197,6 +199,8 @@ class PageReader:
             )
             is_invalid = expected.allows(query, was) and not expected.allows(query, current)
             change = Change.ODD if is_invalid else change_in(query, baseline, was, current)
+            if rows_of(query.chain) in self.repairs and _is_a_respelled_link(query, example):
+                change = Change.ODD  # the row is ours, so its link must be one that the spider can use as before
             yield then, Compared(example, change, pair, any(map(value_of, nodes)))
 
     def _before(self, query: Query, known: KnownPage, row: int) -> PageOrRow | None:
@@ -280,6 +284,13 @@ class PageReader:
         if fed:
             return all(isinstance(value, bool) for value in fed) or not query.fields
         return not query.fields and self.snapshot.baselines[query.chain].kind != "url"
+
+
+def _is_a_respelled_link(query: Query, example: Example) -> bool:
+    if query.elements or not example.current or not example.known or not form_of(old := example.known[0]):
+        return False
+    base, new = example.document.base_url, example.current[0]
+    return page_key(base, new) == page_key(base, old) and not same_link(new, old, base, base)
 
 
 def _shown(query: Query, cell: list[str]) -> list[str]:

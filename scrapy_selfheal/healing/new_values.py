@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..evidence.habits import Habits, Inference, Values, link_as
 from ..evidence.listings import Behind, Listing, Run
-from ..evidence.renames import Names, renames
+from ..evidence.renames import MANY_RENAMES, Names, is_plain_rename, renames
 from ..evidence.rows import key_of
 from ..evidence.task import Example, PageOrRow, Task
 from ..evidence.templates import has_a_new_frame, is_familiar, is_redesigned
@@ -66,16 +66,18 @@ class NewValues:
         task, query = self.task, self.task.query
         names = renames(self._old_pages, self._pages)
         if values := self._by_the_renamed_query(names):
-            yield replace(task, renames=names), Inference(values, "the old query, with its names as they are now")
+            are_plain = len(names) >= MANY_RENAMES or all(is_plain_rename(*pair) for pair in names.items())
+            yield replace(task, renames=names), Inference(values, "the old query with new names", not are_plain, True)
         is_the_listing = self.listing and query.chain in (self.listing.query.chain, rows_of(self.listing.query.chain))
         if self.listing and is_the_listing:
             yield from ((task, inference) for inference in self._from_the_links(self.listing))
-        elif not query.is_rows and (not query.elements or query.pattern) and self._is_rebuilt:
+        elif not query.is_rows and (not query.elements or query.pattern):
             task = as_the_pattern_cuts(task)
             if values := self._from_the_pages_behind(task):
                 yield task, Inference(values, "the rows' own pages")
-            habits = Habits(task, task.held, self._address_of, self.of_other_fields)
-            yield from ((task, inference) for inference in habits.inferences() if inference.values)
+            if self._is_rebuilt:
+                habits = Habits(task, task.held, self._address_of, self.of_other_fields)
+                yield from ((task, inference) for inference in habits.inferences() if inference.values)
 
     def _shows_a_break(self, task: Task, inference: Inference) -> bool | None:
         """Returns False where the query gives these values already, and None where only a guess says that it errs."""
@@ -155,6 +157,7 @@ class NewValues:
             overrides=any(any(map(value_of, example.nodes)) for example in examples),
             basis=inference.basis,
             is_a_guess=inference.is_a_guess or not is_sure,
+            is_circular=inference.is_circular,
             is_rebuilt=self._is_rebuilt,
         )
 

@@ -81,6 +81,7 @@ class Case:
     extract: object = the_fare
     known: int = 4
     schema: dict | None = None
+    edit: object = replace  # of the task
 
     @property
     def task(self):
@@ -90,7 +91,7 @@ class Case:
         snapshot = snapshot_of(self.extract, pages(self.old, self.known), pages(self.new, 8))
         bench = PageReader(replace(snapshot, expectations={"fare": Expectation(self.schema or {})}), {})
         query = snapshot.queries[0]
-        return bench.task(query, [e for e in bench.compare(query) if e.example.known != e.example.current])
+        return self.edit(bench.task(query, [e for e in bench.compare(query) if e.example.known != e.example.current]))
 
     @property
     def verdict(self):
@@ -223,6 +224,22 @@ CASES = {
     ),
     "gives_strange_text": Case(
         lambda n: b(f"{BOATS[n]} Line" if n != 2 else "Timetables"), old=lambda n: b(f"{BOATS[n]} Line", "fare")
+    ),
+    "escapes_the_pattern": Case(
+        lambda n: b(f"<i>{BOATS[n]} Line</i>") + b(f"<u>{BOATS[n]} Line</u>", "copy"),
+        css(".copy", read="node"),
+        lambda n: b(f"<i>{BOATS[n]} Line</i>", "fare"),
+        lambda page: {"line": page.css(".fare").re_first("<i>([^<]+)")},
+    ),
+    "may_read_a_default": Case(
+        lambda n: f'<meta name="cover" content="/img/{BOATS[n]}.jpg">' * (n < 4),
+        css("meta", read="@content"),
+        lambda n: f'<img src="/img/{BOATS[n]}.jpg">',
+        lambda page: {"picture": page.css("img::attr(src)").get()},
+        edit=lambda task: replace(task, basis="a copy", baseline=replace(task.baseline, pages=task.baseline.hits + 1)),
+    ),
+    "leaves_out_an_entry": of_rows(
+        lambda n: f"<ul>{b(f'<a href=/s/9{n}></a>', 'lead', 'li')}{sailings(n, 'run', range(3))}</ul>",
     ),
     "does_not_carry_over": Case(lambda n: b(fare(n), f"cost{'s' * n}"), known=1),
 }
