@@ -126,6 +126,8 @@ class Examination:
         ]
         attempts = [Attempt("search", str(verdict.proposal.recipe), verdict.reason) for verdict in unproved]
         diagnosis, evidence = _describe(query, broken, shown)
+        if task.basis:
+            evidence = f"the content is new, so values were told by {task.basis}; {evidence.replace(' known', '')}"
         return Finding(
             *(query, diagnosis, None, evidence, attempts, samples_of([entry.example for entry in broken])),
             proved_wrong=task.overrides and len(broken) == len(valued) and self._is_proved_wrong(task, broken),
