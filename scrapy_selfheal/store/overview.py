@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, func, select
 
 from .leases import status_now
 from .tables import incidents, repairs, runs, watches
@@ -37,9 +37,11 @@ def _last_crawls(db: Connection, newest: Any) -> dict[str, Data]:
     query = select(*runs.c["spider", "time", "reason", "summary"]).order_by(runs.c.id.desc())
     workers = {run.spider: [run] for run in db.execute(query.where(runs.c.id.in_(newest)))}
     if began := {name: run.summary["crawl"] for name, (run,) in workers.items() if run.summary.get("crawl")}:
-        is_recent = runs.c.time >= case(began, value=runs.c.spider)
-        for run in db.execute(query.where(runs.c.id.not_in(newest), is_recent)):
-            workers[run.spider] += [run] * (run.summary.get("crawl") == began[run.spider])
+        longest = max(workers[name][0].time - time for name, time in began.items())
+        last = runs.alias()
+        is_recent = (last.c.spider == runs.c.spider) & (runs.c.id < last.c.id) & (runs.c.time >= last.c.time - longest)
+        for run in db.execute(query.join_from(runs, last, is_recent).where(last.c.id.in_(newest))):
+            workers[run.spider] += [run] * (run.summary.get("crawl") == began.get(run.spider, -1))
     return {
         name: {
             "time": own[0].time,

@@ -25,9 +25,11 @@ def multiply(store):
         for table, copies in ((tables.watches, 1), (tables.repairs, 1), (tables.runs, EACH), (tables.incidents, EACH)):
             first, rows = dict(db.execute(table.select()).mappings().first()), []
             for number in range(SPIDERS * copies):
-                changes = {"spider": f"shop{number % SPIDERS}", "time": time.time() - number * 400}
+                changes = {"spider": f"shop{number % SPIDERS}", "time": time.time() - (SPIDERS * copies - number) * 400}
                 changes["id"] = number + 100 if table is tables.runs else str(number + 100)
-                changes |= {"status": "open"} if table is tables.incidents and number < SPIDERS else {}
+                changes |= {"status": "open"} if table is tables.incidents and number >= SPIDERS * (EACH - 1) else {}
+                if table is tables.runs and first["summary"]["crawl"]:
+                    changes["summary"] = first["summary"] | {"crawl": changes["time"] - 600}
                 rows.append({name: changes.get(name, value) for name, value in first.items()})
             db.execute(table.insert(), rows)
         if store.path is None:
