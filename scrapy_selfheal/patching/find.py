@@ -45,7 +45,9 @@ class Find:
         top = root.getroottree().getroot() if is_element(root) else root
         url = top.getroottree().docinfo.URL if is_element(top) else None
         page = Page(str(getattr(response, "url", url or "")), getattr(response, "text", ""), None)
-        document = (_shared if is_element(top) else _Parsed)(page, top, selector.type or "html")
+        document: Document = (_shared if is_element(top) else _Parsed)(page, top, selector.type or "html")
+        if recipe.source and not is_element(top):  # JSON that is served as HTML, which an older parsel takes for JSON
+            document = Document(Page(page.url, page.text))
         nodes, traced = self._nodes(root, document), {}
         if recipe.read == "node" and recipe.language != "jmespath":
             # The add-on watches the queries that are made on an element only if parsel has found it.
