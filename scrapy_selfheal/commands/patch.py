@@ -15,6 +15,7 @@ from ..healing.rejudging import judge_again
 from ..healing.views import counted
 from ..patching.plan import Plan, Planner, find_the_source_here
 from ..patching.proof import stored_pages
+from ..patching.retiring import retire
 from ..queries.query import spell
 from ..store import incidents, kept, overview, profiles
 from ..store.database import on_rollback
@@ -125,8 +126,8 @@ def _write(context: Context, planner: Planner, plan: Plan) -> None:
         if source.path.read_bytes() != source.original:
             raise CommandError(f"{source.path} has changed meanwhile; run `patch` again")
     with context.store.transaction() as db:
-        for profile, record in [(target.profile, record) for target in plan.patched for record in target.records]:
-            profile.retire(record)
+        for profile in planner.own:
+            retire(profile, {own.chain: rewrite for own, rewrite in plan.patched.items() if own.profile is profile})
         profiles.save(db, context.given.spider, map(profiles.pack, planner.own))
         for source in plan.edited:
             on_rollback(db, partial(source.path.write_bytes, source.original))

@@ -1,4 +1,10 @@
+import re
+import shutil
+
 from shop import layouts
+
+from tests.crawls.test_listings import cards, paged, rows
+from tests.harness import ROOT, by_code
 
 SPIDER = """
 import time
@@ -53,3 +59,22 @@ def test_a_use_that_cannot_be_edited_keeps_the_repair_in_force(project, site, se
     assert "the patched source gives None for sign in place of '€'" in selfheal("patch", "own", "--write", code=1)
     assert path.read_text() == source
     assert "repaired" in selfheal("status")
+
+
+def test_a_suggestion_outlives_the_patch_of_its_rows(project, site, selfheal):
+    shutil.copy(ROOT / "tests/spiders/listings.py", project.folder / "nursery/own.py")
+    project.always["SPIDER_MODULES"] = ["nursery.own"]
+
+    def draw(*page):
+        text = cards(*page).replace('"card"', '"tile"' if len(site.requests) > 3 else '"card"')
+        return text.replace('<b class="price">', '<label>Trade</label><b class="net">') if is_labelled else text
+
+    site.routes["list"], is_labelled = paged(draw, 6), False
+    assert project.crawl("cards").outcome == "healed"
+    is_labelled = True
+    assert project.crawl("cards").outcome == "escalated"
+    suggestion = re.search(r"scrapy selfheal approve (\w+)", project.log)[1]
+    assert "Still broken, with or without this patch: price" in selfheal("patch", "cards", "--write")
+    selfheal("approve", suggestion)
+    run = project.crawl("cards")
+    assert (run.items, run.outcome) == (by_code(rows(range(90))), "quiet")
