@@ -31,7 +31,7 @@ def plain_number(cell: str) -> str:
     digits = text.removeprefix("-")
     if not NUMBER.fullmatch(digits):
         return cell
-    amounts = {f"{amount:f}" for point in ".," if (amount := parse_amount(digits, point)) is not None}
+    amounts = {f"{own:f}" for point in ".," if (own := parse_amount(digits, point)) is not None}
     if len(amounts) != 1 or re.fullmatch(r"\d*\.?\d+", digits):  # a code keeps its leading zeros
         return text
     return text[: -len(digits)] + amounts.pop().removesuffix(".0")

@@ -25,6 +25,8 @@ def dispatch(context: Context) -> int:
         result: Result = getattr(import_module(f".{module}", __package__), function)(context)
     except (CommandError, SettingError, OSError) as error:
         return _fail(str(error))
+    except KeyboardInterrupt:
+        return _fail("it was interrupted")
     except StoreError as error:
         return _fail(f"can't use the store: {error}")
     except ModuleNotFoundError as error:

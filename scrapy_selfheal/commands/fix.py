@@ -41,8 +41,6 @@ def fix(context: Context) -> Result:
         return _fix(context)
     except FixError as error:
         raise CommandError(str(error)) from None
-    except KeyboardInterrupt:
-        raise CommandError("it was interrupted, and the project is as it was") from None
 
 
 def _fix(context: Context) -> Result:

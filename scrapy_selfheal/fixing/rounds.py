@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from ..healing.checking import reading
 from ..healing.checking.evidence import Evidence
-from ..healing.checking.fields import FILLS
+from ..healing.checking.fields import FILLS, KINDS
 from ..healing.checking.judge import Checked
 from ..offline.evidence import write_evidence
 from ..offline.processes import CheckReport, check_apart, run_apart
@@ -91,7 +91,7 @@ class Judge:
         faults = [*dropped_fields(self.sources, changes, known, self.before.fields, report["fields"])]
         faults *= bool(report["fields"])
         for verdict in report["verdicts"]:
-            must_be_sure = verdict["name"] in (reading.NAME, FILLS) or report["result"] == "unknown"
+            must_be_sure = verdict["name"] in (reading.NAME, FILLS, KINDS) or report["result"] == "unknown"
             faults += verdict["details"] + verdict["doubts"] * must_be_sure
         return faults or ["too little was seen to tell whether it works"] * (not report["passed"])
 

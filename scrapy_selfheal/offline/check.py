@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..healing.checking.evidence import Evidence
+from ..healing.checking.fields import VALUES
 from ..healing.checking.judge import Checked, judge
 from ..healing.checking.reading import judge_reading
 from ..healing.secrets import secrets_in_evidence
@@ -51,7 +52,9 @@ async def check(
         await stored.repeat(targets)
         checked = await judged(stored, in_full=not plan.most_pages)
         in_place = {outcome.scope for outcome in checked.outcomes if outcome.is_in_place}
-        if not plan.most_pages or (checked.passed and all(target.scope in in_place for target in evidence.known)):
+        agrees = not any(verdict.doubts for verdict in checked.verdicts if verdict.name == VALUES)  # or lacks a session
+        is_settled = checked.passed and agrees and all(target.scope in in_place for target in evidence.known)
+        if is_settled or not plan.most_pages:
             return checked, evidence
         stored.undo()
     own = Trial(runner, evidence, progress, plan.with_repairs, saved)

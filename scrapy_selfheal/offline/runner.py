@@ -26,6 +26,7 @@ from ..crawl.scrapy_compat import (
     add_component,
     get_extension,
     is_busy_with_others,
+    is_running,
     keep_from_idling,
     start_of,
 )
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _TICKET = "selfheal_ticket"
+_STOPPED = "the spider stopped before the work was done; see its log"
 _LOOK_EVERY = 1.0  # seconds
 _NEXT_TO_THE_DOWNLOADER = 10_000
 _MONITORS = ("SPIDER_OPEN", "SPIDER_CLOSE", "ENGINE_STOP", "PERIODIC")
@@ -139,6 +141,8 @@ class Runner(PageWatcher):
         while not run.done.is_set:
             await run.done.wait(_LOOK_EVERY)
             idle = 0 if run.done.is_set or is_busy_with_others(self.crawler, lambda _: False) else idle + 1
+            if idle > 1 and not is_running(self.crawler):
+                raise InterruptedError(_STOPPED)
             if idle > 1:  # no signal tells of a request or an error that one of the project's components swallows
                 run.error = "the project's own components dropped it"
                 break
@@ -312,5 +316,5 @@ def run_offline(
     process.crawl(Offline, **arguments)
     process.start()
     if not results:
-        raise errors[0] if errors else InterruptedError("the spider stopped before the work was done; see its log")
+        raise errors[0] if errors else InterruptedError(_STOPPED)
     return results[0]

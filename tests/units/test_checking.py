@@ -17,6 +17,7 @@ from scrapy_selfheal.healing.checking.reading import Rerun, judge_reading
 from scrapy_selfheal.healing.secrets import Secrets
 from scrapy_selfheal.offline.evidence import read_evidence, without, write_evidence
 from scrapy_selfheal.queries.page import Page
+from scrapy_selfheal.queries.query import Step
 
 SCOPE, URL = Scope("parse", "hall.test"), "http://hall.test/events"
 TITLES = "Quartet Recital Carols Lecture Ballet Matinee Cabaret Opera Seminar Jazz Organ Choir Poetry Tango".split()  # noqa: SIM905
@@ -114,6 +115,22 @@ def test_one_row_of_a_page_that_is_as_long_as_ever_is_too_few():
     assert "1 item, where the same pages gave 6" in faults(
         checked(reader(rows="li:first-child"), listing(NEW, range(7, 14)))
     )
+
+
+def test_a_flag_that_turns_constant_is_a_fault_if_the_page_contradicts_it_and_else_a_doubt():
+    known, outcomes = [], []
+    for number in range(12):
+        address, state = Address(f"{URL}/{number}"), "Sold out" if number % 3 == 0 else "On sale"
+        page = Page(address.url, f"<h1>{TITLES[number]}</h1><p>{state}</p>")
+        stored = KnownPage.of(address, page, {(Step("css", "h1::text"),): [[TITLES[number]]]}, 0)
+        item = {"title": TITLES[number], "state": state, "is_free": number % 2 == 0}
+        known.append(Target(SCOPE, replace(stored, items=[item])))
+        outcomes.append(
+            Outcome(SCOPE, address, page, 200, [item | {"state": "On sale", "is_free": False}], known=known[-1])
+        )
+    found = judge(Evidence(known), outcomes)
+    assert faults(found).startswith("known values agree: state differs from a known value that is still on the page")
+    assert found.verdicts[2].doubts[0] == "is_free is False in all 12 items, where its known values differ"
 
 
 def test_a_site_that_is_down_is_neither_a_pass_nor_a_fault():

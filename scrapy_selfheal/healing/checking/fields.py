@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -20,7 +21,7 @@ from .groups import Found, Group, Known
 from .sources import fields_from_the_page
 from .words import is_an_address, leaves, sign_of
 
-FILLS = "fields present"
+FILLS, KINDS, VALUES = "fields present", "values sane", "known values agree"
 
 _USUAL = 0.8  # the share of known items that have a field that is expected of any item
 _ALWAYS_AFTER = 5  # known items
@@ -78,7 +79,7 @@ def _essence(text: str) -> str:
 
 
 def judge_kinds(groups: Sequence[Group]) -> Verdict:
-    verdict = Verdict("values sane")
+    verdict = Verdict(KINDS)
     for group in groups:
         read = _fields_read(group)
         for name in group.fields:
@@ -87,9 +88,17 @@ def judge_kinds(groups: Sequence[Group]) -> Verdict:
             unlike = [value for value in sample if not any(is_of_the_same_kind(own, value) for own in models)]
             if len(unlike) * 2 > len(sample):
                 verdict.details.append(f"{name} is unlike its known values: {_beside(known[0], unlike[0])}")
-            elif name in read and _varies(known) and len(found) >= _FEWEST_ALIKE and len(set(map(str, found))) == 1:
-                one = shorten(repr(found[0]), 80)
-                verdict.details.append(f"{name} is {one} in all {len(found)} items, where its known values differ")
+            elif len(found) >= _FEWEST_ALIKE and len(set(map(str, found))) == 1:
+                line = (
+                    f"{name} is {shorten(repr(found[0]), 80)} in all {len(found)} items, where its known values differ"
+                )
+                commonest = max(Counter(map(str, known)).values())
+                if name in read and _varies(known):
+                    verdict.details.append(line)
+                elif (commonest / len(known)) ** len(
+                    found
+                ) < _BY_CHANCE:  # as when a flag's query is dead, or a sale ends
+                    verdict.doubts.append(line)
     return verdict
 
 
@@ -107,7 +116,7 @@ def _varies(values: list[Any]) -> bool:
 
 def judge_values(groups: Sequence[Group]) -> Verdict:
     """A value may have changed on the site. It is wrong if the known one is still there, or if it is struck through."""
-    verdict = Verdict("known values agree")
+    verdict = Verdict(VALUES)
     for group in groups:
         read = _fields_read(group, with_constants=True)
         for name in group.fields:
@@ -115,10 +124,15 @@ def judge_values(groups: Sequence[Group]) -> Verdict:
                 (k, f) for k, f in group.pairs if not is_blank(k.item.get(name)) and not is_blank(f.item.get(name))
             ]
             others = [(k, f) for k, f in pairs if not same_value(k.item[name], f.item[name])]
-            wrong = [(k, f) for k, f in others if name in read and _is_overlooked(name, k, f)]
+            wrong = [
+                (k, f)
+                for k, f in others
+                if (name in read or _is_a_label(k.item[name], group)) and _is_overlooked(name, k, f)
+            ]
+            is_one_value = len({str(f.item[name]) for _, f in pairs}) == 1
             if struck := _struck(name, group, others):
                 verdict.details.append(f"{name} takes struck-through text, such as {shorten(repr(struck[0]))}")
-            elif wrong and len(wrong) * 3 >= len(pairs):
+            elif wrong and (len(wrong) * 3 >= len(pairs) or (is_one_value and len(wrong) > 1)):
                 beside = _beside(wrong[0][0].item[name], wrong[0][1].item[name])
                 verdict.details.append(f"{name} differs from a known value that is still on the page: {beside}")
             elif name in read and len(others) == len(pairs) > 1:
@@ -128,6 +142,14 @@ def judge_values(groups: Sequence[Group]) -> Verdict:
         verdict.doubts.append("no known item was met, so no value could be compared")
     _document.cache_clear()
     return verdict
+
+
+def _is_a_label(value: Any, group: Group) -> bool:
+    """Returns whether a text, such as "Sold out", stood on the pages of the items that had it, and on no other."""
+    if not isinstance(value, str):
+        return False
+    seen = {(value in item.values(), t.wording.shows(value)) for item, t in group.known if not t.page.is_supplied}
+    return seen == {(True, True), (False, False)}
 
 
 def _is_overlooked(name: str, known: Known, found: Found) -> bool:
