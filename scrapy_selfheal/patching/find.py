@@ -54,6 +54,8 @@ class Find:
             traced = {own.root: own for own in getattr(selector, recipe.language)(recipe.selector)}
             if traced.keys() - {*replace(recipe, struck=True).select(root, document)}:  # a later repair has answered
                 nodes = [*traced]
+        for row in nodes if recipe.read == "row" else ():  # each is a tree of its own, with no address
+            row.getroottree().docinfo.URL = document.base_url
         is_json = selector.type == "json" or not all(isinstance(node, str) or is_element(node) for node in nodes)
         step = Step("jmespath" if is_json else "css", "")
         return selector.selectorlist_cls(

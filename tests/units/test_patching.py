@@ -169,6 +169,13 @@ def test_the_rows_of_a_find_are_still_watched():
     assert (Step("css", "b"), Step("css", "::text", True)) in visit.asked
 
 
+def test_rows_that_have_become_data_keep_their_pages_address():
+    page = '<script type="application/json">{"rows": [{"url": "2"}]}</script>'
+    rows = Find(jmespath="[].rows[]", read="row", source="script")(HtmlResponse(URL, body=page, encoding="utf-8"))
+    link = Find(css='[name="url"]', read="@content", transforms=[("absolute",)])
+    assert [link(row).get() for row in rows] == ["http://shop.test/p/2"]
+
+
 def test_a_bare_selector_gets_the_name_that_its_repair_demands_or_else_its_guards(patch):
     page, sold = '<p><a class="cost">€12.50</a></p>', '<p><a class="sold">€9.00</a></p>'
     source = patch(USES["call"], Repair(PRICE, Recipe("css", "a"), marks=(".cost",)), OLD, page)
@@ -203,6 +210,8 @@ EXAMPLES = {
     "between": (("(", ")"), "Thyme (wild)", "wild"),
     "number": (("EUR", ",", "1", "1234.00"), "12,50 EUR", "12.50"),
     "date": (("{yyyy}-{mm}-{dd}", "{d} {Month} {yyyy}"), "2024-03-05", "5 March 2024"),
+    "date-within": (("{yyyy}-{mm}-{dd}", "{d} {Month} {yyyy}"), "On 2024-03-05, by Ann", "5 March 2024"),
+    "no-fragment": ((), "/a#top", "/a"),
     "wrap": (('"\\', "'"), "Thyme", "\"\\Thyme'"),
     "case": (("upper",), "Thyme", "THYME"),
     "relative": ((), "http://shop.test/a", "/a"),
