@@ -39,9 +39,10 @@ def describe(report: Report, status: str, now: Sequence[Standing] = ()) -> Itera
     for field, state, _, _ in sorted(now or as_reported, key=lambda own: not own.was_healed):
         yield from _field(field, {"in force": "approved", "needs approval": "undecided"}.get(state, state))
         if state == "needs approval":
-            yield f"    next: {next_step(field)}"
+            yield f"    next: {next_step(field, report)}"
         elif state not in ("in force", "retired") and status not in ("closed", "healed"):
-            yield f"    next: {next_step(without_its_repair(field))}"
+            yield f"    next: {next_step(without_its_repair(field), report)}"
+    yield from [f"  {report.toll}"] * bool(report.toll)
     yield from (f"  {entry.who}: {entry.text}" for entry in report.journal.entries if entry.who != "watch")
     if report.journal.turns:
         yield f"  model: {report.journal.turns} turns, {report.journal.tokens} tokens, ${report.journal.cost:.4f}"

@@ -35,9 +35,7 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
         return own
 
     action(actions, "doctor", "doctor:doctor", "check the set-up, spending nothing")
-    action(
-        actions, "status", "status:status", "each spider's health; exits with 1 while an incident is open", "[spider]"
-    )
+    action(actions, "status", "status:status", "each spider's health; exits with 1 if one needs a person", "[spider]")
     history = action(
         actions,
         "history",
@@ -76,6 +74,11 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
         "put a repair, or an incident's, in force; or accept a smaller run",
         "id",
     )
+    accept = action(
+        actions, "accept", "accepting:accept", "make what a run delivered the new normal", "spider_or_incident"
+    )
+    accept.add_argument("--field", metavar="NAME", help="accept only this field")
+    action(actions, "forget", "accepting:forget", "delete all that is stored about a spider", "spider")
     action(actions, "reject", "decisions:reject", "refuse a repair that waits, or close an incident", "id")
     action(actions, "rollback", "decisions:rollback", "take a repair, or an incident's, out of force", "id")
     patch = action(actions, "patch", "patch:patch", "print the repairs in force as a diff of your source", "spider")

@@ -100,7 +100,7 @@ class Blanker:
 
     def _escalate(self, page: PageCheck, scope: ScopeState, query: Query, evidence: str) -> None:
         if self._is_news(scope, query):
-            report = FieldReport.of(Finding(query, Diagnosis.UNKNOWN, evidence=evidence), scope.profile.queries)
+            report = FieldReport.of(Finding(query, Diagnosis.LAYOUT, evidence=evidence), scope.profile.queries)
             self._incidents.look_into(scope, RunProblem(reports=[report], urls=[page.address.url]))
 
     def _is_news(self, scope: ScopeState, query: Query) -> bool:

@@ -10,6 +10,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, DropItem
 from scrapy.http import Response
+from twisted.python.failure import Failure
 
 from ..detect.item_checks import is_blank
 from ..healing.secrets import mask_the_record
@@ -20,6 +21,7 @@ from .monitors import ItemWatcher, OwnTripwire
 from .page_check import PageCheck, required_of
 from .remote import LiveBridge
 from .run_checks import RunChecks
+from .run_verdict import FINISH_REASON, RunVerdict
 from .scrapy_compat import create_looping_call, is_running
 from .screening import Screening
 from .services import Services
@@ -28,7 +30,6 @@ from .settings import Options, said_plainly
 logger = logging.getLogger("scrapy_selfheal")
 logger.addFilter(mask_the_record)
 
-FINISH_REASON = "selfheal_escalated"
 _MOST_FAULTS = 10
 
 
@@ -42,8 +43,9 @@ class SelfHeal(PageWatcher, ItemWatcher):
         self._start_has_failed = False
         self._services = services = Services(crawler, Options.read(crawler.settings), self.fault)
         self.incidents = Incidents(services, self._stand_down)
-        self._run_checks = RunChecks(services, self.incidents)
-        self._screening = Screening(services, self.incidents, self._run_checks, self.runs)
+        self._verdict = RunVerdict(services)
+        self._run_checks = RunChecks(services, self.incidents, self._verdict)
+        self._screening = Screening(services, self.incidents, self._run_checks, self._verdict, self.runs)
         self._tripwire = OwnTripwire(crawler, services.options.check_interval)
         self._timer = create_looping_call(self._tick)
 
@@ -55,6 +57,8 @@ class SelfHeal(PageWatcher, ItemWatcher):
         crawler.selfheal = LiveBridge(self.incidents)  # type: ignore[attr-defined]
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._spider_failed, signals.spider_error)
+        crawler.signals.connect(self._note_an_exception, signals.item_error)
+        crawler.signals.connect(self._screening.note_a_download, signals.response_downloaded)
         crawler.signals.connect(self._idle, signals.spider_idle)
         crawler.signals.connect(self._closed, signals.spider_closed)
         return self
@@ -88,6 +92,9 @@ class SelfHeal(PageWatcher, ItemWatcher):
     def note_the_end(self, run: PageCheck, request: Request) -> None:
         self._screening.note_the_end(run, request)
 
+    async def note_a_failed_download(self, request: Request, error: BaseException) -> None:
+        await self._screening.note_a_failed_download(request, error)
+
     def is_the_spiders(self, request: Request) -> bool:
         return self._screening.is_scheduled(request)
 
@@ -104,7 +111,7 @@ class SelfHeal(PageWatcher, ItemWatcher):
         try:
             self._services.pause.open(self._screening.note_scheduled)
             await self._services.profiles.open()
-            await self._run_checks.open()
+            await self._verdict.open()
         except Exception:
             self._stand_down()
         self._timer.start(self._tripwire.interval, now=False)
@@ -112,27 +119,39 @@ class SelfHeal(PageWatcher, ItemWatcher):
     def _tick(self) -> None:
         try:
             self._tripwire.tick()
-            self._run_checks.check_statuses(closing=False)
+            self._run_checks.check_failures(closing=False)
             self._services.recent_pages.save()
             self._services.profiles.tick()
         except Exception:
             self.fault()
 
-    def _spider_failed(self, response: Response | None) -> None:
+    def _spider_failed(self, failure: Failure, response: Response | None) -> None:
         self._start_has_failed |= response is None
+        self._note_an_exception(failure, response)
         request = getattr(response, "request", None)
         if request and (page := self.runs.pop(request, None)):
             self._screening.note_a_failure(page, request)
 
-    def _idle(self) -> None:
+    def _note_an_exception(self, failure: Failure, response: Response | None) -> None:
         try:
+            if self.is_working and failure.value and (request := getattr(response, "request", None)):
+                self._screening.note_an_exception(request, failure.value)
+        except Exception:
+            self.fault()
+
+    def _idle(self) -> None:
+        """The spider may be given more requests yet. Scrapy heeds our reason only if it isn't, and then we judge."""
+        has_a_problem = bool(self._services.reporter.escalations)
+        try:
+            self._verdict.note_idle()
             if self.is_working and not self.incidents.open:
                 self._run_checks.look_back()
+                has_a_problem = not self.incidents.open and self._verdict.would_be_a_problem
         except Exception:
             self._stand_down()
         if self.incidents.open:
             raise DontCloseSpider
-        if self._services.reporter.escalations and not self._start_has_failed:  # which sets Scrapy's exit code
+        if has_a_problem and not self._start_has_failed:  # which sets Scrapy's exit code
             raise CloseSpider(FINISH_REASON)
 
     async def _closed(self, reason: str) -> None:
@@ -140,10 +159,15 @@ class SelfHeal(PageWatcher, ItemWatcher):
             self._timer.stop()
         services = self._services
         try:
-            await self.incidents.close()
+            if self.incidents.open:
+                await self.incidents.close()
+            self._run_checks.close()
+            self._verdict.close(reason, self.is_working)
+        except Exception:
+            self.fault()
+        try:
             services.profiles.save(scope.profile for scope in services.profiles.scopes.values())
             services.recent_pages.save()
-            self._run_checks.close(reason)
         except Exception:
             self.fault()
         await services.storage.close()

@@ -42,19 +42,24 @@ class Fleet:
         self.waiting: set[str] = set()  # incidents
 
     def join(self) -> None:
-        """Joins the crawl that other workers are on, if any, and stays in it until `leave`."""
+        """Joins the crawl that other workers are on, if any, and stays in it until `leave`.
+
+        A worker that is alone says that it is there too, so that `status` can tell if it is killed.
+        """
 
         async def stay() -> None:
+            if not self._profiles.is_shared:
+                await self._left.wait(_WORTH_SAYING)  # which spares a short crawl the writing
             while not self._left.is_set and not self._storage.is_closed:
+                self._has_joined = self._has_joined or not self._profiles.is_shared
                 self._storage.put(self._be_present)
                 await self._left.wait(workers.SECONDS / 3)
 
-        if self._profiles.is_shared:
-            start(stay())
+        start(stay())
 
     def leave(self, has_run_out_of_requests: bool) -> None:
         self._left.set()
-        if self._profiles.is_shared:
+        if self._profiles.is_shared or self._has_joined:
             self._storage.put(self._leave, self._profiles.shares_its_queue and not has_run_out_of_requests)
 
     async def take_a_turn(self, scope: ScopeState, incident: str) -> FleetNews:

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from rapidfuzz.fuzz import token_set_ratio
 
-from ..detect.block_pages import BlockPage, block_page_of
+from ..detect.block_pages import BlockPage, block_page_of, is_unlike, stand_in_for
 from ..detect.diagnosis import Change, Diagnosis, change_on_page
+from ..detect.failures import cause_of_status
 from ..detect.signs import Sign, Signs
 from ..detect.state import ScopeState
-from ..detect.statuses import MISSING, REFUSALS
 from ..evidence.baseline import size_of
 from ..evidence.known_pages import MOST_KNOWN, Address, KnownPage, most_telling_first
 from ..evidence.listings import Behind
@@ -98,6 +98,17 @@ class Gathering:
                 paired.add(known.address)
                 self._add(Pair(known, check.document))
 
+    def leave_out_stand_ins(self) -> None:
+        """Drops the known pages that give a stand-in while other pages are real, as dead or used links do."""
+        pages = {pair: (pair.known, pair.document) for pair in self._changed if not pair.known.is_supplied}
+        dead = [*pages] if stand_in_for([*pages.values()]) else [p for p in pages if stand_in_for([pages[p]])]
+        others = [page.document for page in self._held() if not page.block_page and not page.is_bare]
+        others += [pair.document for pair in self.pairs if pair not in dead]
+        if dead and any(is_unlike(document, dead[0].document) for document in others):
+            self.pairs = [pair for pair in self.pairs if pair not in dead]
+            self._changed = [pair for pair in self._changed if pair not in dead]
+            self.statuses += [404] * len(dead)
+
     def _has_more(self) -> bool:
         return bool(self._unasked) and self._room > 0 < self._downloads.left
 
@@ -114,7 +125,9 @@ class Gathering:
 
     async def _look_for_a_second_layout(self) -> None:
         signs = set(self._signs.values())
-        if not self.pairs or not (signs - {Sign.RUN, Sign.FIELD, Sign.SHRUNK} or self._scope.has_two_layouts):
+        if not self.pairs or not (
+            signs - {Sign.RUN, Sign.LASTING, Sign.FIELD, Sign.SHRUNK} or self._scope.has_two_layouts
+        ):
             return
         if self._is_like_a_redesign():
             await gather([self._ask_known(_SECOND_LOOK - 1), self._ask_held(_SECOND_LOOK)])
@@ -208,19 +221,25 @@ class Gathering:
         self.pairs.append(pair)
         signs = self._signs.values()
         is_asked_about = Sign.DOUBT in signs or (
-            Change.DRIFTED in changes and not {Sign.FIELD, Sign.LABEL, Sign.INVALID}.isdisjoint(signs)
+            Change.DRIFTED in changes
+            and not {Sign.FIELD, Sign.LABEL, Sign.INVALID, Sign.MOVED, Sign.AMOUNT}.isdisjoint(signs)
         )
         if Change.LOST in changes or Change.ODD in changes or is_asked_about:
             self._changed.append(pair)
 
     def why_there_is_no_evidence(self) -> tuple[Diagnosis, str]:
         statuses = set(self.statuses)
-        if self.challenged or statuses & REFUSALS:
+        causes = set(map(cause_of_status, statuses))
+        if self.challenged or Diagnosis.BLOCKED in causes:
             return Diagnosis.BLOCKED, "the site refused the known pages"
         if self._block_page:
             return self._block_page.diagnosis, f"the known pages redirect to {self._block_page.description}"
-        if statuses and statuses <= MISSING:
+        if causes == {Diagnosis.GONE}:
             return Diagnosis.GONE, "the known pages are gone"
+        if Diagnosis.OUTAGE in causes and not self.pairs:
+            return Diagnosis.OUTAGE, f"the known pages answered {max(statuses)}"
+        if self.pairs:
+            return Diagnosis.UNKNOWN, "the entries that had this value have left the known pages"
         if not len(self._profile.known):
             return Diagnosis.UNKNOWN, "there is no known page"
         limits = "SELFHEAL_REPEAT_METHODS and the SELFHEAL_*_REQUESTS budgets"

@@ -17,13 +17,13 @@ from scrapy import Request
 from ..detect.diagnosis import Diagnosis
 from ..detect.signs import Sign, Signs
 from ..detect.state import ScopeState
-from ..healing.apply import Cause, Decisions, unexplained_queries
+from ..healing.apply import Cause, Decisions, can_wait, unexplained_queries
 from ..healing.bridge import Bridge
 from ..healing.heal import Healing
 from ..healing.journal import Journal
-from ..healing.locating import diagnose_untraced
+from ..healing.locating import diagnose_unexplained, diagnose_untraced
 from ..healing.outcome import Finding
-from ..healing.report import FieldReport, Report, new_id
+from ..healing.report import WENT_OUT, FieldReport, Report, new_id
 from ..healing.secrets import Secrets
 from ..healing.snapshot import Snapshot
 from ..healing.views import counted
@@ -54,15 +54,15 @@ class RunProblem:
     """A run problem is trouble that shows in no one page."""
 
     fields: list[str] = field(default_factory=list)  # that new items lack
+    queries: list[Chain] = field(default_factory=list)  # that have gone on finding nothing
     reports: list[FieldReport] = field(default_factory=list)
     urls: list[str] = field(default_factory=list)
-    delivered: int = 0  # pages that went out with it
 
     def add(self, other: RunProblem) -> None:
         self.fields += [name for name in other.fields if name not in self.fields]
         self.reports += other.reports
         self.urls += other.urls
-        self.delivered = max(self.delivered, other.delivered)
+        self.queries += other.queries
 
 
 class Incident:
@@ -108,13 +108,14 @@ class Incident:
         if self._has_a_challenge:
             self._challenge = Challenge(self._profile, self.held, self._downloads, services.options.block_backoff)
             self._apply_the_challenge(await self._challenge.wait_out())
-        elif self.held or self._problem.fields:
+        elif self.held or self._problem.fields or self._problem.queries:
             gathering = await self.download()
             healing, judged = await self.diagnose(gathering)
-            unexplained = unexplained_queries(self.scope, healing.findings, [page.reading for page in judged])
+            signs = healing.snapshot.signs
+            unexplained = unexplained_queries(self.scope, healing.findings, [page.reading for page in judged], signs)
             await self.consult(healing, unexplained)
             await self.apply(healing, unexplained, gathering, judged)
-        await self._look_for_a_new_address()
+        await self._name_a_move()
         if not had_a_turn and decisions.escalated:
             decisions.news = await services.fleet.take_a_turn(self.scope, self.id)
 
@@ -139,6 +140,7 @@ class Incident:
         """Returns the first round of healing, and the held pages that it judged. More evidence may earn another."""
         healthy = [Document(page) for page in self._services.recent_pages.healthy(self.scope)]  # parsed only if read
         while True:
+            gathering.leave_out_stand_ins()
             judged, pairs = self._suspects(), counted(len(gathering.pairs), "known page")
             self._journal.note("watch", f"has {pairs} as now served, and {len(judged)} held")
             async with self._services.searching.turn(self):
@@ -186,11 +188,15 @@ class Incident:
             healing.examine()
         return healing
 
+    def _needs_a_person(self, healing: Healing) -> bool:
+        is_needed = any(finding.needs_a_person for finding in healing.findings)
+        return is_needed and not can_wait(self.scope, healing.findings, healing.snapshot.signs)
+
     # Consult the other proposers. The gate proves or refuses what each one offers.
 
     async def consult(self, healing: Healing, unexplained: list[Chain]) -> None:
         services, secrets = self._services, self._secrets()
-        if not unexplained and not any(finding.needs_a_person for finding in healing.findings):
+        if not unexplained and not self._needs_a_person(healing):
             self._case = Case(replace(healing.snapshot, healthy=()).unparsed(), [], secrets=secrets)  # for `patch`
             return
 
@@ -224,20 +230,27 @@ class Incident:
     async def apply(
         self, healing: Healing, unexplained: list[Chain], gathering: Gathering, judged: list[PageCheck]
     ) -> None:
-        decisions, findings = self._decisions, healing.findings
+        decisions, findings, signs = self._decisions, healing.findings, healing.snapshot.signs
+        waiting = [] if unexplained else can_wait(self.scope, findings, signs)
         for finding in findings:
             chain = finding.query.chain
             doubts = [page.reading.doubts[chain] for page in self.held if chain in page.reading.doubts]
             if chain in unexplained and not finding.repair:
-                diagnosis, evidence = gathering.why_there_is_no_evidence()
+                diagnosis, evidence = diagnose_unexplained(gathering.why_there_is_no_evidence(), healing.snapshot)
                 decisions.give_up(replace(finding, diagnosis=diagnosis, evidence=evidence))
+                continue
+            if finding in waiting:
+                decisions.wait_with(finding, signs.get(chain))
                 continue
             if doubts and finding.needs_a_person:
                 finding = replace(finding, evidence=f"its repair is left out on some pages, where {doubts[0]}")
-            decisions.apply(finding, healing.snapshot.signs.get(chain))
+            decisions.apply(finding, signs.get(chain))
         untraced = [name for name in self._problem.fields if not self._profile.queries_for(name)]
         causes = {name: await run_in_thread(diagnose_untraced, name, gathering.pairs) for name in untraced}
         self._keep_what_went_out(healing, causes)
+        if self._delivered and decisions.healed and not decisions.escalated:
+            evidence = f"{counted(len(self._delivered), 'page')} went out unrepaired before the break could be known"
+            decisions.escalate(FieldReport(WENT_OUT, Diagnosis.LAYOUT, evidence))
         decisions.apply_to_fields(self._problem.fields, findings, causes)
         self._learn_from_it(findings, gathering, judged)
         for page in judged:
@@ -284,8 +297,6 @@ class Incident:
                 return
             broken = replace(broken, evidence=f"{broken.evidence}, and so do the known pages")
         self._decisions.escalate(broken)
-        recent = self._services.recent_pages
-        self._delivered += recent.keep_the_latest(self.scope, self.id, self._problem.delivered, bool)
 
     def _apply_the_challenge(self, why_it_lasts: str) -> None:
         """Escalates a challenge that lasts. From then on, such pages of the site go to their callbacks at once."""
@@ -298,11 +309,16 @@ class Incident:
             self._services.blocked_sites[self._profile.site] = self._challenge.proved_phrases
             self._decisions.escalate(FieldReport("the pages", Diagnosis.BLOCKED, why_it_lasts))
 
-    async def _look_for_a_new_address(self) -> None:
-        if any(f.diagnosis in (Diagnosis.GONE, Diagnosis.SHORTFALL) for f in self._decisions.escalated):
-            known = [page for p in self._services.profiles.all() if p.site == self._profile.site for page in p.known]
-            if news := await find_a_new_address(known, self._downloads):
-                self._decisions.escalate(FieldReport("the pages", Diagnosis.MOVED, news))
+    async def _name_a_move(self) -> None:
+        if not (escalated := self._decisions.escalated):
+            return
+        known = [page for p in self._services.profiles.all() if p.site == self._profile.site for page in p.known]
+        asked = {page.address.url for page in known} if len(self._profile.known) else None
+        are_gone = any(broken.diagnosis == Diagnosis.GONE for broken in escalated)
+        if move := self._services.redirects.move_of(asked, to=self._as_a_report().urls):
+            self._decisions.name_a_move(move)
+        elif are_gone and (news := await find_a_new_address(known, self._downloads)):
+            self._decisions.escalate(FieldReport("the pages", Diagnosis.MOVED, news))
 
     def end_early(self, is_out_of_time: bool) -> None:
         """Settles what it can, when the deadline has passed or the crawl is being stopped."""
@@ -374,6 +390,7 @@ class Incident:
     def _signs(self) -> Signs:
         fed = [query for query in self._profile.checked if not set(self._problem.fields).isdisjoint(query.fields)]
         signs: Signs = {query.chain: Sign.FIELD for query in fed if not self.scope.is_given_up(query.chain)}
+        signs |= {chain: Sign.LASTING for chain in self._problem.queries if not self.scope.is_given_up(chain)}
         for page in self._suspects():
             signs |= {chain: sign for chain, sign in page.signs.items() if signs.get(chain) is not Sign.DOUBT}
         return signs

@@ -63,7 +63,7 @@ class Incidents:
     def _open(self, scope: ScopeState, template_request: Request | None, held: list[PageCheck]) -> Incident:
         incident = Incident(self._services, scope, template_request, held, self._problems.pop(scope, RunProblem()))
         self.open[scope.profile.site] = incident
-        scope.note_an_incident(is_open=True)
+        scope.note_an_incident(True, held[0].signs if held else None)
         self._services.pause.begin(scope.profile.site)
         start(self._see_through(incident))
         return incident

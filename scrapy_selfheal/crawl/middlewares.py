@@ -71,6 +71,10 @@ class PageWatcher(ABC):
     def note_the_end(self, run: Any, request: Request) -> None:
         """Notes that the callback has ended with no error."""
 
+    async def note_a_failed_download(self, request: Request, error: BaseException) -> None:
+        """Notes a request that got no response, after the project's retries. A watcher needn't mind those."""
+        return
+
     @abstractmethod
     def is_the_spiders(self, request: Request) -> bool:
         """Returns whether the request came by the scheduler. Any other is awaited by some code."""
@@ -135,6 +139,12 @@ class PageMiddleware(_Middleware):
         arrival = Arrival(request, response, request, request.cb_kwargs if cb_kwargs is None else cb_kwargs)
         screened = await self._screen(arrival)
         return self._again(request) if screened is None else screened
+
+    async def process_exception(self, request: Request, exception: BaseException, spider: object = None) -> None:
+        try:
+            await self._watcher.note_a_failed_download(request, exception)
+        except Exception:
+            self._watcher.fault()
 
     async def _screen_for(self, owner: Request, sent: Request, response: Response) -> Response:
         """Screens a provider's download as the page of the request that waits for it, so holding it is safe."""

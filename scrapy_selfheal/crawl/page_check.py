@@ -90,6 +90,7 @@ class PageCheck:
         self.callbacks_linked: set[str] = set()
         self._items: list[dict[str, Any]] = []
         self._keys: KeysRead
+        self._known_before = scope.profile.known.from_before(self.address) if page else None
         self._text = self.document.page.text  # as the callback gets it
         if page:
             self.check()
@@ -103,6 +104,11 @@ class PageCheck:
     @property
     def may_be_a_challenge(self) -> bool:
         return self.block_page is BlockPage.CHALLENGE and not self.is_a_real_page
+
+    @property
+    def is_bare(self) -> bool:
+        values, profile = self.reading.values, self.scope.profile
+        return profile.lacks_most(values) or (len(values) > 1 and bool(len(profile.known)) and not pattern_of(values))
 
     @property
     def may_be_broken(self) -> bool:
@@ -179,7 +185,8 @@ class PageCheck:
 
     def note_item(self, item: Mapping[str, Any]) -> None:
         self.has_items = True
-        if self.visit and self.visit.recording and len(self._items) < MOST_ITEMS:
+        self.scope.items += 1
+        if self.visit and (self.visit.recording or self._known_before) and len(self._items) < MOST_ITEMS:
             self._items.append(plain(item))
 
     def finish(self) -> None:
@@ -190,6 +197,10 @@ class PageCheck:
         profile.fills.pages.note(self.has_items)
         if visit and visit.fault:
             raise visit.fault
+        if known := self._known_before:
+            profile.item_changes.note_again(known, self._items, self._text)
+            if not self.has_items:
+                scope.note_a_page_again(known, self.document, self.reading.values)
         if not visit or not visit.recording:
             return
         items = self._items[:_ITEMS_LEARNT_FROM]

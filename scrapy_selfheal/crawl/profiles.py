@@ -20,6 +20,7 @@ from ..evidence.known_pages import Address, KnownPage
 from ..healing.rejudging import judge_again
 from ..healing.report import where
 from ..healing.snapshot import FixtureTests
+from ..queries.origins import digest_of_the_source
 from ..queries.page import Document
 from ..queries.query import spell
 from ..queries.reader import Reading
@@ -45,6 +46,7 @@ class Profiles:
 
     def __init__(self, crawler: Crawler, options: Options, storage: Storage) -> None:
         self._crawler = crawler
+        self._source = digest_of_the_source(crawler.spidercls)
         self.options = options
         self.storage = storage
         self.shares_its_queue = shares_its_queue(crawler.settings)
@@ -142,6 +144,9 @@ class Profiles:
                 logger.warning(message, record.field, record.repair.recipe, record.evidence, record.id)
         self.save([profile])
 
+    def scope_met_by(self, request: Request) -> ScopeState | None:
+        return self.scopes.get((callback_of(request), site_of(request)))
+
     async def scope_for(self, request: Request) -> ScopeState | None:
         key = (callback_of(request), site_of(request))
         if (scope := self.scopes.get(key)) is not None:
@@ -153,6 +158,7 @@ class Profiles:
             return None
         scope = self.scopes[key] = ScopeState(self._not_met.pop(key) if key in self._not_met else Profile(*key))
         scope.profile.all_of_the_spider = self.all
+        scope.profile.note_the_source(self._source)
         ready = self._ready[scope] = Event()
         try:
             is_fresh = not self.shares_its_queue and time.monotonic() - self._opened < _FRESH

@@ -52,6 +52,7 @@ class Reporter:
         self._storage = profiles.storage
         self._recent_pages = recent_pages
         self._briefs: list[str] = []
+        self._own: set[str] = set()  # of the escalations, those that no other worker has told of
         self.escalations: list[Report] = []
 
     def count(self, report: Report, decisions: Decisions) -> None:
@@ -97,6 +98,7 @@ class Reporter:
         report = self._without_what_others_told(scope, report, news)
         if not report.healed and not report.escalated:
             return
+        report = replace(report, toll=self._toll(report, "So far, ")) if report.escalated else report
         packed = [stored_profiles.pack(scope.profile)] if scope.profile.is_worth_saving else []
         self._storage.put(_save, packed, report, case)
         self._log(report, brief)
@@ -109,6 +111,26 @@ class Reporter:
             crawler.signals.send_catch_log(signals.escalated, report=report, spider=crawler.spider)
         if self._options.actions:
             notify(crawler, self._options.actions, report)
+
+    def tell_the_final_tolls(self) -> None:
+        """Brings this crawl's escalations up to date with what has gone out since."""
+        own = {at: report for at, report in enumerate(self.escalations) if report.id in self._own}
+        for at, report in own.items():
+            self.escalations[at] = replace(report, toll=self._toll(report, "In all, "))
+            self._storage.put(incidents.note_the_toll, report.id, self.escalations[at].toll)
+        if own:
+            self._write_escalation(self._profiles.spider_name)
+
+    def _toll(self, report: Report, opening: str) -> str:
+        scopes = [scope for scope in self._profiles.scopes.values() if scope.profile.site == report.site]
+        names = dict.fromkeys(name for broken in report.escalated for name in broken.name.split(", "))
+        gaps = {n: sum(s.profile.fills.fields[n].gaps for s in scopes if n in s.profile.fills.fields) for n in names}
+        lacking = "".join(f", {count} of them without {name}" for name, count in gaps.items() if count)
+        return f"{opening}this site has given {counted(sum(scope.items for scope in scopes), 'item')}{lacking}."
+
+    def hidden(self, text: str, site: str) -> str:
+        """Returns the text without the keys that the site's requests carry."""
+        return secrets_in_evidence([], [], self._known_requests(site)).hide(text)
 
     def _without_what_others_told(self, scope: ScopeState, report: Report, news: FleetNews) -> Report:
         """Leaves to the log and the stats what another worker has notified people of."""
@@ -136,6 +158,7 @@ class Reporter:
             logger.warning("Healed %s: %s is now %s; %s.%s", healed.title, healed.old, healed.new, healed.evidence, by)
         if report.escalated:
             self.escalations.append(report)
+            self._own.add(report.id)
             self._briefs += [f"# Incident {report.id}\n\n{fenced(brief)}"] * bool(brief)
             logger.error("%s\n  %s", as_log(report), self._write_escalation(report.spider))
         if report.delivered:

@@ -64,7 +64,9 @@ def _format_of(kind: type) -> Format | None:
 def is_expected_status(crawler: Crawler, request: Request, status: int) -> bool:
     """Returns whether the spider asks for responses with it. No spider expects to be rate-limited."""
     listed = request.meta.get("handle_httpstatus_list") or getattr(crawler.spider, "handle_httpstatus_list", ())
-    return status != 429 and (status in listed or status in crawler.settings.getlist("HTTPERROR_ALLOWED_CODES"))
+    takes_all = request.meta.get("handle_httpstatus_all") or crawler.settings.getbool("HTTPERROR_ALLOW_ALL")
+    is_named = status in listed or status in crawler.settings.getlist("HTTPERROR_ALLOWED_CODES")
+    return status != 429 and (is_named or (bool(takes_all) and status < 500))
 
 
 def address_of(request: Request, variant: str = "") -> Address:

@@ -98,6 +98,12 @@ def process_for(settings: Settings) -> Any:
     return (getattr(scrapy.crawler, "AsyncCrawlerProcess", CrawlerProcess) if is_async else CrawlerProcess)(settings)
 
 
+def ignores_start_requests(spider: Any) -> bool:
+    """Returns whether the spider starts only by a method that this Scrapy no longer calls."""
+    is_dropped = HAS_ASYNC_START and not hasattr(Spider, "start_requests")
+    return is_dropped and hasattr(spider, "start_requests") and type(spider).start is Spider.start
+
+
 def _engine_slot(crawler: Crawler) -> Any:
     engine: Any = crawler.engine
     return engine._slot if HAS_ASYNC_START else engine.slot

@@ -13,23 +13,26 @@ from scrapy.http import Response
 
 from ..detect.block_pages import challenge_phrases
 from ..detect.diagnosis import Diagnosis
+from ..detect.failures import Failure
 from ..detect.item_checks import is_blank
-from ..detect.statuses import MISSING, REFUSALS
+from ..detect.state import ScopeState
 from ..healing.report import FieldReport
+from ..queries.page import absolute
 from ..queries.query import spell
 from ..queries.tracing import make_current
 from .blanker import Blanker
+from .failed_pages import failure_of_a_download, failure_of_a_status, failure_of_an_exception, is_of_the_start
 from .incident import RunProblem
 from .incidents import Incidents
 from .middlewares import Arrival
 from .page_check import Fate, PageCheck, required_of
 from .requests import JUDGED_FOR, TURNED_BACK, callback_of, close_the_browser_page, is_expected_status, page_of
 from .run_checks import RunChecks
+from .run_verdict import RunVerdict
 from .scrapy_compat import is_a_dummy, is_running
 from .services import Services
 from .waiting import Turns, sleep
 
-_WATCHED_STATUSES = REFUSALS | MISSING
 _MOST_TURNS_BACK = 3
 
 
@@ -37,7 +40,12 @@ class Screening:
     """Screening takes in the spider's own responses, and what their callbacks make of them."""
 
     def __init__(
-        self, services: Services, incidents: Incidents, run_checks: RunChecks, runs: WeakKeyDictionary[Request, Any]
+        self,
+        services: Services,
+        incidents: Incidents,
+        run_checks: RunChecks,
+        verdict: RunVerdict,
+        runs: WeakKeyDictionary[Request, Any],
     ) -> None:
         self._services = services
         self._crawler = services.crawler
@@ -45,6 +53,7 @@ class Screening:
         self._options = services.options
         self._incidents = incidents
         self._run_checks = run_checks
+        self._verdict = verdict
         self._runs = runs
         self._blanker = Blanker(services, incidents)
         self._scheduled: WeakKeyDictionary[Request, str] = WeakKeyDictionary()  # each with its variant
@@ -69,16 +78,12 @@ class Screening:
         if not self._is_on or (variant := self._scheduled.get(request)) is None:
             return response
         page = page_of(response, self._options.max_page_bytes)
-        if not page and response.status not in _WATCHED_STATUSES and not is_a_dummy(response):
-            return response
         if not (page or arrival.is_final) or not (scope := await services.profiles.scope_for(request)):
             return response
         if not is_a_dummy(response):
             services.profiles.note_the_template(scope, arrival.sent)
-        if not page and response.status in _WATCHED_STATUSES:
-            services.download_rules.note_retry_after(request, response)
-            if not is_expected_status(self._crawler, request, response.status):
-                scope.statuses.note_failure(request.url, response.status, time.monotonic())
+        if not page and not is_a_dummy(response):
+            self._note_no_page(scope, request, response)
             return response
         if page and not scope.profile.checked and self._options.heals:
             await services.first_runs.take_turn(scope, request)
@@ -86,8 +91,8 @@ class Screening:
         if check.may_be_a_challenge and not arrival.is_final:
             return response  # one of the project's middlewares may know what to do with it
         request.meta.pop(JUDGED_FOR, None)
-        if page or request.url not in scope.statuses.failed:  # a provider's error has been counted
-            scope.statuses.note_success(request.url)
+        if page or request.url not in scope.failures.failed:  # a provider's error has been counted
+            scope.failures.note_success(request.url)
         if check.is_suspect and not self._options.heals:
             self._run_checks.observe(check)
         elif check.is_suspect:
@@ -96,6 +101,39 @@ class Screening:
             if check.document.page.is_large:
                 return await self._admit_a_large_one(check, request, response)
         return self._admit(check, request, response)
+
+    def _note_no_page(self, scope: ScopeState, request: Request, response: Response) -> None:
+        """Counts a response that isn't checked: an error, or a binary, empty or huge body."""
+        if failure := failure_of_a_status(response):
+            self._services.download_rules.note_retry_after(request, response)
+        if failure and not is_expected_status(self._crawler, request, response.status):
+            scope.failures.note_failure(request.url, failure, time.monotonic(), is_of_the_start(request))
+        else:
+            scope.failures.note_success(request.url)
+
+    def note_a_download(self, response: Response, request: Request) -> None:
+        """Notes a redirect as it is served, since the project may not follow it."""
+        if 300 <= response.status < 400 and request in self._scheduled and (to := response.headers.get("Location")):
+            asked = request.meta.get("redirect_urls", (request.url,))[0]
+            self._services.redirects.note(asked, absolute(request.url, to.decode("latin-1")))
+
+    async def note_a_failed_download(self, request: Request, error: BaseException) -> None:
+        if not self._is_on or request not in self._scheduled or not is_running(self._crawler):
+            return
+        if (failure := failure_of_a_download(error)) and (scope := await self._services.profiles.scope_for(request)):
+            self._services.profiles.note_the_template(scope, request)
+            scope.failures.note_failure(request.url, failure, time.monotonic(), is_of_the_start(request))
+
+    def note_an_exception(self, request: Request, error: BaseException) -> None:
+        """Notes that a callback, or a pipeline with one of its items, has raised."""
+        page: PageCheck | None = self._runs.get(request)
+        scope = page.scope if page else self._services.profiles.scope_met_by(request)
+        if scope is None or (page and page.is_a_challenge):
+            return
+        failure = failure_of_an_exception(error, self._crawler.spidercls.__module__)
+        if page and page.is_bare:  # as a dead link's page is; if its queries are broken, they say so themselves
+            failure = Failure(Diagnosis.GONE, "lacked most of the usual values, so that the callback raised", "bare")
+        scope.failures.note_an_exception(request.url, failure, is_of_the_start(request))
 
     async def _hold(self, page: PageCheck, arrival: Arrival) -> Fate:
         self._stats.inc_value("selfheal/pages_held")
@@ -156,6 +194,9 @@ class Screening:
         make_current(visit := page.admit(self._crawler, request))
         if visit.recording and page.teaches:
             self._services.first_runs.note_the_start(scope, request)
+        if (block_page := page.block_page) and block_page.diagnosis is not Diagnosis.BLOCKED and len(profile.known):
+            failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
+            scope.failures.note_an_exception(request.url, failure)
         self._runs[request] = page
         self._services.recent_pages.note(page)
         if scope.states or profile.records:
@@ -195,7 +236,8 @@ class Screening:
             page.teaches = False
         page.note_item(fields)
         profile.fills.count(fields, required)
-        self._run_checks.item_counter.count(fields)
+        profile.item_changes.note_item(fields)
+        self._verdict.item_counter.count(fields)
         return True
 
     def note_the_end(self, page: PageCheck, request: Request) -> None:
@@ -207,5 +249,4 @@ class Screening:
                 self._services.profiles.share_early(page.scope)
 
     def note_a_failure(self, page: PageCheck, request: Request) -> None:
-        page.scope.profile.fills.pages.note(page.has_items)
         self._services.first_runs.note_the_end(page.scope, request)

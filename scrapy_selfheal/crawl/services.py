@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from scrapy.crawler import Crawler
 
+from ..detect.redirects import Redirects
 from .downloads import DownloadRules
 from .fleet import Fleet
 from .pause import FirstRuns, Pause
@@ -38,5 +39,6 @@ class Services:
         self.fleet = Fleet(self.profiles)
         self.reporter = Reporter(crawler, options, self.profiles, self.recent_pages)
         self.blocked_sites: dict[str, frozenset[str]] = {}  # each with the phrases of its proved challenge
+        self.redirects = Redirects()
         self.searching = Turns()  # which bounds the memory that heals take
         self.consulting = Turns()  # since the model's budget is shared

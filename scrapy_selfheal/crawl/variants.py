@@ -37,8 +37,8 @@ class Variants:
 
     def __init__(self, arguments: Mapping[str, Any], default_headers: Mapping[str, Any]) -> None:
         plain = {name: value for name, value in arguments.items() if isinstance(value, str | int | float)}
-        lasting = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
-        self.of_the_run = _digest(lasting)
+        self.arguments = _lasting((name, str(value)) for name, value in plain.items() if name[0] != "_")
+        self.of_the_run = _digest(self.arguments)
         self.defaults = Headers(default_headers)
         self.header_names: set[bytes] = set()  # that the spider sets
         self._plain = _digest([], [], None)

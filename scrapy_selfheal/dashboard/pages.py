@@ -21,6 +21,7 @@ from ..healing.escalation import next_step
 from ..healing.views import counted
 from ..store import incidents, overview, runs
 from ..store.database import Store
+from ..store.health import WORST_FIRST
 from ..store.overview import Data
 from ..store.standing import WAITING, standings, without_its_repair
 from . import texts
@@ -30,7 +31,7 @@ _CRAWLS_CHARTED = 60
 _INCIDENTS_LISTED = 100
 _LATEST_LISTED = 8
 _APPROVAL = "needs approval"
-_WORST_FIRST = ("broken", _APPROVAL, "repaired", "healthy")
+_WORST_FIRST = (WORST_FIRST[0], _APPROVAL, *WORST_FIRST[1:])
 
 
 def spider_page(name: str) -> str:
@@ -68,7 +69,6 @@ class Pages:
             texts.when,
             texts.causes,
             texts.prose,
-            texts.with_arguments,
             texts.link,
             texts.indented,
             texts.turns,

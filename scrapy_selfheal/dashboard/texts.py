@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from ..healing.report import Report
-
 _TOKEN = re.compile(r"<[^<>]*>?|[^<]+")
-_BARE_COMMAND = re.compile(r"`(?:scrapy selfheal )?(check|heal|patch|fix|replay|approve|accept|history)`")
-_OF_A_SPIDER = ("check", "heal", "patch", "fix")
 
 
 def when(time: float, form: str = "%d %b %Y, %H:%M %Z") -> str:
@@ -30,15 +25,6 @@ def prose(text: str) -> Markup:
     """Returns the text with its backticks as code."""
     parts = re.split(r"`([^`]+)`", text)
     return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(parts))
-
-
-def with_arguments(advice: str, report: Report) -> str:
-    """Returns our own advice with each command as it can be run."""
-
-    def whole(bare: re.Match[str]) -> str:
-        return f"`scrapy selfheal {bare[1]} {shlex.quote(report.spider) if bare[1] in _OF_A_SPIDER else report.id}`"
-
-    return _BARE_COMMAND.sub(whole, advice).replace(" with this incident's id", "")
 
 
 def link(url: str) -> Markup:

@@ -15,6 +15,7 @@ from ..queries.places import class_names
 from ..queries.query import Query, Read, rows_of
 from ..queries.reader import Cells, Reader, Reading
 from ..queries.repair import outlines_of
+from .in_place import swapped
 from .item_checks import is_blank
 from .learning import comes_from, fields_fed_by, flow_of
 from .profile import Profile
@@ -59,15 +60,22 @@ def of_wrong_values(scope: ScopeState, document: Document, reading: Reading, fie
     """Returns a blank for each query that known pages have proved wrong, and that goes wrong on this page too."""
     blanks, profile = [], scope.profile
     former = {chain: cells for chain, cells in reading.former.items() if scope.is_given_up(chain)}
-    for chain in reading.values.keys() & {*scope.wrong_places, *reading.misread, *former}:
+    for chain in reading.values.keys() & {*scope.misreadings, *reading.misread, *former}:
         query, cells = profile.queries[chain], [cell for cell in reading.values[chain] if any(cell)]
         wrong = reading.misread.get(chain, []) + former.get(chain, [])
-        if outlines := scope.wrong_places.get(chain):
+        misreading = scope.misreadings.get(chain)
+        if misreading and misreading.positions:
+            shifted = [cell for cell in _filled(cells) if len(cell) > misreading.length]
+            for name, at in misreading.positions.items() if shifted else ():
+                blanks.append(Blank(query, {name: []}, [], [[cell[at]] for cell in shifted]))
+        elif misreading and misreading.swaps_dates:
+            wrong += [cell for cell in cells if swapped(cell[0]) != cell[0]]
+        elif misreading and (outlines := misreading.places):
             reader = Reader(document, profile.repairs)
             rows = zip(reader.found(chain), reading.values[chain], strict=True)
             wrong += [cell for (row, _), cell in rows if outlines & outlines_of(reader.places(query, row), row)]
-        elif outlines is not None:
-            wrong += [cell for cell in cells if sign_of_a_hit(query, profile.baselines[chain], [cell])]
+        elif misreading:
+            wrong += [cell for cell in cells if sign_of_a_hit(query, profile.baselines[chain], [cell], True)]
         if wrong := _filled(wrong):
             fed = {
                 name: [

@@ -25,6 +25,8 @@ class Diagnosis(StrEnum):
     BLOCKED = "blocked"
     GONE = "gone"
     MOVED = "moved"
+    OUTAGE = "outage"
+    ERROR = "error"
     SHORTFALL = "shortfall"
     UNKNOWN = "unknown"
 
@@ -57,7 +59,7 @@ def change_in(query: Query, baseline: Baseline, known: list[str], now: list[str]
         is_odd = not len(known) / 2 < len(now) < len(known) * 2
     if kind_of(now[0]) != kind_of(known[0]) or not len(known[0]) / 3 < len(now[0]) < len(known[0]) * 3:
         is_odd = True
-    if baseline.is_rigid and shape_of(now[0]) not in (shape_of(known[0]), *baseline.shapes):
+    if baseline.is_rigid and not {*map(shape_of, now[shown])} <= {*map(shape_of, known[shown]), *baseline.shapes}:
         is_odd = True
     return Change.ODD if is_odd else Change.DRIFTED
 

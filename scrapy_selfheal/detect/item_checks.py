@@ -67,13 +67,21 @@ class Fills:
     def __init__(self, counts: Mapping[str, Collection[float]] | None = None) -> None:
         self.fields = {name: Fill(*count) for name, count in (counts or {}).items()}
         self.pages = self.fields.pop(ITEMS, Fill())
+        self.unnamed: set[str] = set()  # since the spider was edited, no item has had these keys
 
     @property
     def all(self) -> dict[str, Fill]:
         return self.fields | {ITEMS: self.pages}
 
+    @property
+    def in_use(self) -> dict[str, Fill]:
+        """These are all but the fields that an edit has taken out of the items."""
+        return {name: fill for name, fill in self.all.items() if not (name in self.unnamed and fill.gaps)}
+
     def count(self, item: Mapping[str, Any], required: Collection[str]) -> None:
         fields = self.fields
+        if self.unnamed:
+            self.unnamed -= {*item, *required}
         if (required or not item.keys() <= fields.keys()) and len(fields) < _MOST_FIELDS:
             fields |= {name: Fill() for name in (*item, *required) if name not in fields and isinstance(name, str)}
         for name, fill in fields.items():
@@ -93,7 +101,7 @@ class Fills:
     def take_lapsed(self, coverage: Mapping[str, float], closing: bool, eager: bool = False) -> list[str]:
         """Fields missing from the items since the last call. `eager` is for a trip by the user's own monitor."""
         lapsed = []
-        for name, fill in self.all.items():
+        for name, fill in self.in_use.items():
             run = fill.run
             if closing and not fill.compared and not run.excused and fill.is_short(coverage.get(name, 0)):
                 is_lapsed = fill.compared = True

@@ -7,23 +7,24 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from ..evidence.baseline import MOST_LABELS, Baseline
+from ..evidence.baseline import MOST_LABELS, Baseline, is_well_known
 from ..evidence.context import label_of
 from ..evidence.expectations import Expectations, expectation_of
 from ..evidence.known_pages import Address, KnownPage, KnownPages, pattern_of
 from ..evidence.templates import proved_names
 from ..queries.page import Document
-from ..queries.places import class_names
-from ..queries.query import Chain, Query
+from ..queries.places import class_names, column_header_of
+from ..queries.query import Chain, Query, rows_of
 from ..queries.reader import Reader, Reading, Values, filled
 from ..queries.repair import Repair
 from ..queries.visit import Asked
 from .block_pages import BlockPage, block_page_of, challenge_phrases
-from .item_checks import Fills
+from .item_changes import ItemChanges
+from .item_checks import Fill, Fills
 from .learning import Item, note_query, note_result, still_in_the_source
 from .novelty import FamiliarMarkup
 from .repair_records import GATE, LIVE, RepairRecord, Status
-from .signs import former_prices, has_another_label, sign_of_a_hit
+from .signs import asks_for_a_former_price, former_prices, has_another_label, sign_of_a_hit
 
 MOST_QUERIES = 200
 ENOUGH_KNOWN = 5
@@ -47,9 +48,12 @@ class Profile:
     checked_classes: set[str] = field(default_factory=set)  # that the latest heal showed to be the template's
     item_types: set[str] = field(default_factory=set)  # the names of its items' classes
     cursors: set[str] = field(default_factory=set)  # digests of the requests that give new content each time
+    item_changes: ItemChanges = field(default_factory=ItemChanges)
+    source: str = ""  # a digest of the code that last read its pages
 
     def __post_init__(self) -> None:
         self.expectations: Expectations = {}
+        self.was_edited = False  # since the last crawl
         self.all_of_the_spider: Callable[[], list[Profile]] = lambda: [self]
         self._phrases = WeakKeyDictionary[KnownPage, frozenset[str]]()
         self._derive()
@@ -70,7 +74,9 @@ class Profile:
         prices = (
             q for q in self.checked if q.first_only and not q.chain[-1].is_json and self.baselines[q.chain].is_money
         )
-        self._prices = [query for query in prices if not self.baselines[query.chain].takes_former_values]
+        self._prices = [
+            q for q in prices if not (self.baselines[q.chain].takes_former_values or asks_for_a_former_price(q))
+        ]
         repairs: dict[Chain, tuple[Repair, ...]] = {}
         for record in self.records:
             if record.status == "active" and record.gate == GATE:
@@ -97,6 +103,17 @@ class Profile:
     def makes_requests(self, chain: Chain) -> bool:
         query = self.queries[chain]
         return query.is_rows or query.links or (self.baselines[chain].kind == "url" and not query.fields)
+
+    def is_well_known(self, chain: Chain) -> bool:
+        return is_well_known(self.baselines[chain], [page.values.get(chain, []) for page in self.known])
+
+    def is_a_list_of_entries(self, chain: Chain) -> bool:
+        return self.queries[chain].is_rows or (self.makes_requests(chain) and self.baselines[chain].most > 1)
+
+    @property
+    def leads_on(self) -> bool:
+        """This is true if its pages have rows or links, so that the loss of one page is that of many items."""
+        return any(self.makes_requests(query.chain) for query in self.checked)
 
     def queries_for(self, name: str) -> list[Query]:
         return [query for query in self.checked if name in query.fields]
@@ -126,7 +143,10 @@ class Profile:
             if query.chain not in reading.repaired and (elements := reader.elements_behind(query.chain)):
                 labels = []
                 for element in elements[: 1 if query.first_only else _MOST_LABELLED]:
-                    labels.append(label.text if (label := label_of(element, document.root, 1)) else "")
+                    label = column_header_of(element) or label_of(element, document.root, 1)
+                    labels.append(label if isinstance(label, str) else label.text if label else "")
+                if rows_of(query.chain) and column_header_of(elements[0]):  # each row has the same, however many
+                    labels = [*dict.fromkeys(labels)]
                 reading.labels[query.chain] = "|".join(labels)
         for query in self._prices:
             if query.chain not in reading.repaired and (rows := former_prices(reader, query)) is not None:
@@ -190,6 +210,30 @@ class Profile:
             del self.queries[chain]
             self.baselines.pop(chain, None)
         self._derive()
+
+    def learn_afresh(self, chains: Collection[Chain], fields: Collection[str], every_page: bool) -> None:
+        """Forgets what these queries and fields used to give, since a person has accepted what they give now."""
+        for chain in chains:
+            self.baselines[chain] = Baseline()
+            self.known.forget(chain)
+        for record in self.records:
+            if record.repair.chain in chains and record.status in ("suggested", "proved"):
+                record.move_to("retired")
+        for name in fields:
+            self.fills.fields.pop(name, None)
+            self.item_changes.steady_runs.pop(name, None)
+            self.known.forget_a_field(name)
+        if every_page:
+            self.known.forget_the_crawled()
+            self.fills.pages = Fill()
+        self._derive()
+
+    def note_the_source(self, digest: str) -> None:
+        """After an edit, a field that no item names any more has been taken out, and is not missed."""
+        self.was_edited, self.source = self.source not in ("", digest), digest
+        if self.was_edited:
+            self.fills.unnamed = set(self.fills.fields)
+            self.item_changes.steady_runs.clear()
 
     def accept_former_values(self, chains: Collection[Chain]) -> None:
         for chain in chains:

@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .item_checks import ITEMS
+
 _SAMPLE = 512  # identities
 _ITEMS_TO_INFER_FROM = 20
 _LIKELY_IDENTITY = re.compile(r"(?:^|_)(?:id|sku|ref|code|url|link|upc|ean|isbn|slug)$", re.IGNORECASE)
@@ -30,6 +32,11 @@ class Summary:
     errors: dict[str, float] = field(default_factory=dict)  # shares of the pages, by kind, callback and site
     delivered: int = 0  # items that got through the pipelines
     crawl: float = 0  # in a fleet, when the crawl began that this run was a worker of
+    sites: dict[str, int] = field(default_factory=dict)  # the items from each
+    verdicts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by site
+    incidents: list[str] = field(default_factory=list)  # that it escalated
+    is_whole: bool = False  # it ran out of requests and shared them with no other run, so it can be compared with
+    overdue_at: float = 0  # if the spider keeps to a schedule, when the next run should have ended
 
 
 def infer_identity(items: Sequence[Mapping[str, Any]]) -> str:
@@ -94,24 +101,33 @@ def share_seen_before(now: Summary, earlier: Summary) -> float | None:
     return len(comparable.intersection(earlier.sample)) / len(comparable) if comparable else None
 
 
-def shortfall(now: Summary, earlier: Sequence[Summary], explained: Collection[str]) -> tuple[str, str] | None:
-    """What is short, and by how much. `earlier` is newest first; `explained` fields were asked of known pages."""
+def usual_count(counts: Sequence[int]) -> str:
+    """Returns the counts of earlier runs in words, or nothing if there are none."""
+    if not counts:
+        return ""
+    return f"earlier complete runs had {min(counts)}" + f" to {max(counts)}" * (max(counts) > min(counts))
+
+
+def shortfall(now: Summary, earlier: Sequence[Summary], explained: Collection[str]) -> tuple[str, str, int] | None:
+    """Returns what is short in a run that has items, the evidence, and how many items are missing.
+
+    `earlier` is newest first. The known pages were asked about the `explained` fields.
+    """
     earlier = [summary for summary in earlier if summary.items]
-    if not earlier:
+    if not earlier or not now.items:
         return None
     fewest, most = min(s.distinct for s in earlier), max(s.distinct for s in earlier)
-    usual = f"earlier complete runs had {fewest}" + f" to {most}" * (most > fewest)
-    if not now.items:
-        return "the items", f"there are none, where {usual}"
+    usual, missing = usual_count([summary.distinct for summary in earlier]), fewest - now.distinct
     if fewest >= _FEWEST_ITEMS and now.distinct < fewest * _SHRUNK:
         # A crawl of news, or of one day, meets other items each time, and their number says little.
         kept = share_seen_before(now, earlier[0])
         if kept is not None and kept >= _SAME_POPULATION:
-            return "the items", f"there are {now.distinct} distinct ones, {kept:.0%} of them as before, where {usual}"
+            evidence = f"there are {now.distinct} distinct ones, {kept:.0%} of them as before, where {usual}"
+            return ITEMS, evidence, missing
         if kept is None and len(earlier) > 1 and most <= fewest * _STEADY:
-            return "the items", f"there are {now.distinct}, where {usual}"
-    for name in earlier[0].fills.keys() - set(explained) if now.items >= _FEWEST_ITEMS else ():
+            return ITEMS, f"there are {now.distinct}, where {usual}", missing
+    for name in sorted(earlier[0].fills.keys() - set(explained)) if now.items >= _FEWEST_ITEMS else ():
         lowest = min(summary.fills.get(name, 0) for summary in earlier)
         if name in now.fills and lowest >= 0.5 and now.fills[name] < lowest / 2:
-            return name, f"{now.fills[name]:.0%} of the items have it, where earlier runs had {lowest:.0%} or more"
+            return name, f"{now.fills[name]:.0%} of the items have it, where earlier runs had {lowest:.0%} or more", 0
     return None

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..evidence.baseline import MOST_LABELS, Baseline, leading_values, size_of
+from ..evidence.baseline import MOST_LABELS, Baseline, size_of, watched_values
 from ..queries.former import has_a_lower_price_beside, is_struck, may_have_struck_text
 from ..queries.query import Chain, Query
 from ..queries.reader import Cells, Reader
@@ -17,6 +18,7 @@ _SETTLED = 30  # pages, before sizes and lengths are trusted
 _ONE = {1}
 _NUMBERS = ["number"]
 _TEXT = ["text"]
+_FORMER_NAME = re.compile(r"(?i)(?:^|_)(?:list|regular|was|old|original|former|before|rrp|msrp|compare)(?:_|price|$)")
 _LEAP = 5
 LONG_TEXT = 60
 _ROWS_AS_GOOD = 8
@@ -41,6 +43,8 @@ class Sign(StrEnum):
     LABEL = "picks by position, and finds a value under another label"
     INVALID = "finds a value that the field's schema refuses"
     CHANGED = "finds nothing, or something odd, on a known page"
+    MOVED = "finds another value on a known page, in another sort of place or in another order"
+    LASTING = "has gone on finding nothing"
     FORMER = "takes what looks like a former price"
     TOLD = "may not give the values that a person supplied"
     DOUBT = "has a repair that is in doubt"
@@ -75,7 +79,7 @@ def sign_of_a_miss(baseline: Baseline, run: Run) -> Sign | None:
     return Sign.RUN if run.is_too_long(baseline.rate, baseline.pages) else None
 
 
-def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None:
+def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells, closely: bool = False) -> Sign | None:
     if not baseline.hits:
         return None
     first = cells[0]
@@ -83,7 +87,7 @@ def sign_of_a_hit(query: Query, baseline: Baseline, cells: Cells) -> Sign | None
         return _sign_of_a_value(first[0], baseline, 1)
     if sign := _sign_of_the_counts(query, baseline, cells):
         return sign
-    for value in () if query.is_rows else leading_values(cells):
+    for value in () if query.is_rows else watched_values(cells, closely, query.first_only):
         if sign := _sign_of_a_value(value, baseline, len(cells)):
             return sign
     return None
@@ -100,7 +104,7 @@ def _sign_of_the_counts(query: Query, baseline: Baseline, cells: Cells) -> Sign 
         elif query.first_only:
             if count > 1 and baseline.most == 1 and len(set(cell) - {""}) > 1:
                 return Sign.SEVERAL
-        elif baseline.hits >= _SETTLED and (count * 2 <= baseline.fewest or count > baseline.most * 3 < len(set(cell))):
+        elif baseline.hits >= _SETTLED and (count < baseline.fewest or count > baseline.most * 3 < len(set(cell))):
             return Sign.SIZE
     return None
 
@@ -146,6 +150,11 @@ def has_another_label(baseline: Baseline, label: str) -> bool:
         and 0 < len(baseline.labels) <= MOST_LABELS
         and label not in baseline.labels
     )
+
+
+def asks_for_a_former_price(query: Query) -> bool:
+    """Returns whether the name of its field says that the spider wants the price before a reduction."""
+    return any(_FORMER_NAME.search(name) for name in query.fields)
 
 
 def former_prices(reader: Reader, query: Query) -> Cells | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from enum import Enum
@@ -9,17 +10,23 @@ from enum import Enum
 from ..evidence.baseline import SAMPLE
 from ..evidence.known_pages import Address, KnownPage, pattern_of
 from ..queries.page import Document
-from ..queries.query import Chain
+from ..queries.query import Chain, rows_of
 from ..queries.reader import Reading, Values, filled
 from .back_off import BackOff
 from .diagnosis import Change, change_on_page
+from .failures import Failures
+from .in_place import Misreading, changed_in_place, has_news
 from .novelty import has_a_lookalike
 from .profile import Profile
 from .signs import LONG_TEXT, Run, Sign, Signs, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss
-from .statuses import Statuses
 
 _PLAIN_PRICES = 3  # pages of earlier crawls, before a query is taken to be after the present price
 _LONG_GAP = 5  # pages
+_LASTING = 20  # misses in a row, after which the crawl's end needn't be waited for
+_COMMON = 0.2  # of the pages; a rarer value may be on none of a crawl's
+_BY_CHANCE = 0.01
+_OF_A_GAP = (Sign.GAPS, Sign.CHANGED)
+_CLOSELY_WATCHED = 10  # pages; on these and on a sample of the rest, every value is looked at
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
 _MOST_REPEATS = 200  # requests whose content is remembered, in case the spider sends them again
 
@@ -27,9 +34,8 @@ _MOST_REPEATS = 200  # requests whose content is remembered, in case the spider 
 class QueryState(Enum):
     """A query that has none of these states is healthy."""
 
-    UNDECIDED = "it missed with no evidence to ask, so the length of the run decides"
+    UNDECIDED = "it missed, and the known pages can't tell why, so the rest of the crawl decides"
     GIVEN_UP = "it was escalated, so no page is held for it"
-    PROVED_WRONG = "it was escalated, and known pages show that what it gives is wrong"
 
 
 class ScopeState:
@@ -37,26 +43,35 @@ class ScopeState:
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.pages = 0
+        self.began = time.time()
+        self.pages = self.items = 0
         self.states: dict[Chain, QueryState] = {}
-        self.wrong_places: dict[Chain, set[str]] = {}  # the outlines of where a query that is proved wrong has slipped
+        self.misreadings: dict[Chain, Misreading] = {}  # of the queries that are proved wrong
         self.runs: defaultdict[Chain, Run] = defaultdict(Run)
-        self.statuses = Statuses()
+        self.failures = Failures()
+        self.taken_for_states: set[Chain] = set()  # their values now stand beside other words, as when sold out
         self.given_up_fields: set[str] = set()
         self.explained_fields: set[str] = set()  # whose gaps the known pages were asked about
         self.open_incident = ""
         self._is_looked_into = False  # by an incident, which needs its queries to stay
-        self.was_verified = False  # known pages still gave their values, when asked
+        self.was_quiet = False  # a known page had nothing new, or a list was rightly empty
+        self.page_with_news = ""  # a known one
         self.has_two_layouts = False
         self.challenge_values: Values | None = None  # of a challenge page that it made a hollow item of
         self.block_pages = BackOff(2)  # which come in runs, as dead links do, and are never learnt from
         self._strangers = BackOff()
         self._repaired_elsewhere: set[Chain] = set()  # by another worker, so one miss is enough to ask
         self._matched: set[Chain] = set()
+        self._misses: Counter[Chain] = Counter()  # in the whole crawl, of the queries that have yet to match in it
+        self._looked_at_again: set[Chain] = set()  # for their lasting misses, since they last matched
+        self._in_doubt: set[Chain] = set()  # they give plausible values, and the open incident asks if those are right
+        self._changed_as_content: set[Chain] = set()
         self._steady: set[Chain] = set()  # a miss of these is suspect, so a sample of the other pages tells all
         self._steady_among = profile.checked
         self._unasked: Counter[Chain] = Counter()
         self._contents: dict[Address, dict[Chain, int]] = {}
+        self._earlier_rates = {chain: own.rate for chain, own in profile.baselines.items() if own.hits}
+        profile.item_changes.expect([*profile.known])
         self._well_known = {chain for chain, baseline in profile.baselines.items() if baseline.hits >= _PLAIN_PRICES}
 
     # What it says of the crawl so far.
@@ -68,9 +83,26 @@ class ScopeState:
     def given_up(self) -> list[Chain]:
         return [chain for chain in self.states if self.is_given_up(chain)]
 
-    @property
-    def undecided(self) -> list[Chain]:
-        return [chain for chain in self.states if not self.is_given_up(chain)]
+    def has_matched(self, chain: Chain) -> bool:
+        return chain in self._matched
+
+    def is_clearly_missing(self, chain: Chain) -> bool:
+        """Returns whether its misses are too many for chance, with no known value to ask."""
+        rate = self._earlier_rates.get(chain, 0)
+        if chain in self._matched:
+            return chain in self.states and self.runs[chain].misses >= _LONG_GAP and rate == 1
+        return self.profile.is_well_known(chain) and (1 - rate) ** self._misses[chain] < _BY_CHANCE
+
+    def waits_for(self, name: str) -> bool:
+        """Returns whether a query of this field is undecided."""
+        return any(query.chain in self.states for query in self.profile.queries_for(name))
+
+    def makes_nothing_of_its_values(self, name: str) -> bool:
+        """Returns whether a usual field stays blank while its queries find values, as when a pattern stops matching."""
+        fill, own = self.profile.fills.all[name], self.profile.queries_for(name)
+        are_found = all(query.chain in self._matched and not self.runs[query.chain].misses for query in own)
+        is_everywhere = not fill.hits or (fill.run.misses >= _LASTING and not any(rows_of(q.chain) for q in own))
+        return bool(own) and are_found and is_everywhere and fill.filled > fill.items / 2
 
     @property
     def is_settled(self) -> bool:
@@ -103,6 +135,7 @@ class ScopeState:
         signs: Signs = {}
         missed, profile = [], self.profile
         values, doubts, baselines, states = reading.values, reading.doubts, profile.baselines, self.states
+        closely = self.pages < _CLOSELY_WATCHED or not self.pages % SAMPLE
         for query in profile.checked:
             chain = query.chain
             cells, baseline = values.get(chain), baselines[chain]
@@ -111,7 +144,7 @@ class ScopeState:
             if doubts and chain in doubts:
                 sign: Sign | None = Sign.DOUBT
             elif any(cells[0]) or any(map(any, cells)):
-                sign = sign_of_a_hit(query, baseline, cells)
+                sign = sign_of_a_hit(query, baseline, cells, closely)
                 may_shrink = not query.first_only or baseline.typical_size >= LONG_TEXT
                 if not sign and may_shrink and has_shrunk(query, baseline, cells, self.runs[chain]):
                     sign = Sign.SHRUNK
@@ -124,15 +157,25 @@ class ScopeState:
             if sign:
                 signs[chain] = sign
         known = profile.known.from_before(address) if address else None
+        if known or self._in_doubt:
+            signs = self._changes_in_place(document, reading, known) | signs
         if reading.labels or profile.with_a_schema or known:
             signs = self._further_signs(reading, known) | signs
         for chain in reading.former:
             if not self.is_given_up(chain) and chain in self._well_known:
                 signs[chain] = Sign.FORMER
+        if self.taken_for_states:
+            signs = {c: sign for c, sign in signs.items() if c not in self.taken_for_states or sign not in _OF_A_GAP}
         if missed and not signs and not self.pages and not pattern_of(reading.values):
             return dict.fromkeys(missed, Sign.MISSING)
         # Beside other signs too, or the new markup would be excused with them and become familiar.
         return self._moved_into_new_markup(document, missed) | signs if missed else signs
+
+    def _changes_in_place(self, document: Document, reading: Reading, known: KnownPage | None) -> Signs:
+        profile, chains = self.profile, self._in_doubt & reading.values.keys()
+        if known:
+            chains.update(changed_in_place(profile.checked, profile.repairs, known, document, reading.values))
+        return {chain: Sign.MOVED for chain in chains - self._changed_as_content if not self.is_given_up(chain)}
 
     def _further_signs(self, reading: Reading, known: KnownPage | None) -> Signs:
         values, signs, profile = reading.values, {}, self.profile
@@ -171,7 +214,7 @@ class ScopeState:
         if self._steady_among is not profile.checked:
             self._steady_among = profile.checked
             steady.clear()
-        skips_the_steady = not unusual and self.pages % SAMPLE
+        skips_the_steady, closely = not unusual and self.pages % SAMPLE, unusual or self.pages < _CLOSELY_WATCHED
         for chain in reading.values.keys() - steady if skips_the_steady else reading.values:
             cells = reading.values[chain]
             if not cells or (states and self.is_given_up(chain)) or (only is not None and chain not in only):
@@ -182,7 +225,9 @@ class ScopeState:
                     baseline.learn_misses(run.misses)
                     run.misses = 0
                     states.pop(chain, None)
-                baseline.learn(cells, unusual, SAMPLE if not unusual and chain in steady else 1)
+                    self._looked_at_again.discard(chain)
+                first_only = chain in profile.queries and profile.queries[chain].first_only
+                baseline.learn(cells, closely, SAMPLE if not unusual and chain in steady else 1, first_only)
                 self._matched.add(chain)
                 if reading.repaired or not profile.repairs:
                     baseline.predates_a_repair = baseline.was_given_up = False
@@ -190,6 +235,8 @@ class ScopeState:
                 baseline.learn_misses(1)  # from now on it is optional
             else:
                 run.misses += 1
+            if chain not in self._matched:
+                self._misses[chain] += 1
             if run.misses or not baseline.is_steady:
                 steady.discard(chain)
             elif not skips_the_steady:
@@ -211,6 +258,31 @@ class ScopeState:
         self._contents[address] = content
         if len(self._contents) > _MOST_REPEATS:
             del self._contents[next(iter(self._contents))]
+
+    def note_a_page_again(self, known: KnownPage, document: Document, values: Values) -> None:
+        """Notes whether a known page that gave no item has anything new, in case the whole run gives none."""
+        if not self.page_with_news:
+            if has_news(self.profile.checked, known, document, values):
+                self.page_with_news = known.address.url
+            else:
+                self.was_quiet = self.was_quiet or not self.profile.was_edited
+
+    def take_lasting_misses(self, closing: bool) -> list[Chain]:
+        """Returns, once, the queries that have missed for so long that the known pages should be asked again."""
+        lasting = [c for c in self.states if self.runs[c].misses >= (3 if closing else _LASTING)]
+        if closing:
+            never = (chain for chain in self._misses if chain not in self._matched and chain in self.profile.queries)
+            lasting += [c for c in never if c in self.states or self._earlier_rates.get(c, 0) >= _COMMON]
+        lasting = [c for c in dict.fromkeys(lasting) if c not in self._looked_at_again and not self.is_given_up(c)]
+        self._looked_at_again.update(lasting)
+        return lasting
+
+    def take_changed_fields(self) -> list[tuple[str, str]]:
+        """Returns, once, each field whose values are no longer right, with the evidence."""
+        traced = {name for query in self.profile.checked if query.use != "processed" for name in query.fields}
+        changed = [entry for entry in self.profile.item_changes.take_changed(traced) if self.still_minds(entry[0])]
+        self.give_up_fields([name for name, _ in changed])
+        return changed
 
     def note_a_challenge(self, values: Values) -> None:
         self.challenge_values = values
@@ -238,18 +310,25 @@ class ScopeState:
 
     # What incidents decide about it.
 
-    def note_an_incident(self, is_open: bool) -> None:
+    def note_an_incident(self, is_open: bool, signs: Signs | None = None) -> None:
+        """While it asks whether plausible values are right, every page of the callback is a suspect."""
         self._is_looked_into = is_open
+        self._in_doubt = {chain for chain, sign in (signs or {}).items() if sign is Sign.MOVED}
 
     def excuse(self, signs: Mapping[Chain, Sign]) -> None:
         """Notes that the known pages are as they were, so that such pages are asked about less readily."""
-        self.was_verified = True
         self._repaired_elsewhere -= signs.keys()
         for chain, sign in signs.items():
             self.explained_fields.update(self.profile.queries[chain].fields)
+            if sign is Sign.MOVED:
+                self._changed_as_content.add(chain)
+            if sign is Sign.LASTING:
+                self.states.pop(chain, None)
+            if sign in (Sign.MISSING, Sign.RUN, Sign.LASTING) and self.profile.is_a_list_of_entries(chain):
+                self.was_quiet = True
             if sign in (Sign.SHRUNK, Sign.INVALID):
                 self.runs[chain] = Run(0, self.runs[chain].excused + 1)
-            if sign in (Sign.RUN, Sign.STRANGER):
+            if sign in (Sign.RUN, Sign.STRANGER, Sign.LASTING):
                 run = self.runs[chain]
                 self.profile.baselines[chain].learn_misses(run.misses)
                 self.runs[chain] = Run(0, run.excused + (sign is Sign.RUN))
@@ -263,15 +342,14 @@ class ScopeState:
     def leave_undecided(self, chain: Chain) -> None:
         self.states.setdefault(chain, QueryState.UNDECIDED)
 
-    def excuse_the_undecided(self, chain: Chain) -> None:
-        del self.states[chain]
-        self.excuse({chain: Sign.RUN})
+    def take_for_a_state(self, chain: Chain) -> None:
+        self.taken_for_states.add(chain)
 
-    def give_up(self, chain: Chain, wrong_places: set[str] | None = None) -> None:
-        """Stops holding pages for the query. With `wrong_places`, even if empty, it is proved wrong."""
-        if wrong_places is not None:
-            self.wrong_places[chain] = wrong_places
-        self.states[chain] = QueryState.PROVED_WRONG if chain in self.wrong_places else QueryState.GIVEN_UP
+    def give_up(self, chain: Chain, misreading: Misreading | None = None) -> None:
+        """Stops holding pages for the query. With a misreading, what it gives is proved wrong."""
+        if misreading is not None:
+            self.misreadings[chain] = misreading
+        self.states[chain] = QueryState.GIVEN_UP
         self.profile.doubt(chain)
 
     def give_up_fields(self, names: Collection[str]) -> None:
@@ -279,6 +357,8 @@ class ScopeState:
 
     def note_a_repair(self, chain: Chain) -> None:
         self.runs.pop(chain, None)
+        if not self.is_given_up(chain):
+            self.states.pop(chain, None)
 
     def note_the_layouts(self, are_two: bool) -> None:
         self.has_two_layouts = are_two

@@ -15,16 +15,28 @@ SAMPLE = 16  # usual pages, of which one is learnt from in full
 _MEMORY = 2000  # pages; older ones fade, so that the rate follows the site
 _CODE = re.compile(r"[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*")
 _ROWS_SAMPLED = 4
+_MOST_WATCHED = 300
+_ENOUGH = 3
 _WELL_KNOWN = 200
 
 
-def leading_values(cells: Cells) -> list[str]:
-    """The first value of each of the first few rows."""
-    return [value for cell in cells[:_ROWS_SAMPLED] if cell and (value := cell[0] or next(filter(None, cell), ""))]
+def watched_values(cells: Cells, closely: bool, first_only: bool = False) -> list[str]:
+    """Returns every value of a page that is watched closely, and else those at the start and the end."""
+    rows = cells[:_MOST_WATCHED] if closely else cells[:_ROWS_SAMPLED] + cells[_ROWS_SAMPLED:][-1:]
+    if closely and not first_only:
+        return [value for cell in rows for value in cell if value][:_MOST_WATCHED]
+    firsts = [value for cell in rows if cell and (value := cell[0] or next(filter(None, cell), ""))]
+    return firsts if first_only else firsts + [value for value in cells[0][1:][-1:] if value]
 
 
 def size_of(cells: Cells) -> int:
     return sum(map(len, cells[0]))
+
+
+def is_well_known(baseline: Baseline, known: list[Cells]) -> bool:
+    """Returns whether enough pages or rows had the value for its absence to mean anything. One may have by chance."""
+    has_many = any(sum(map(any, cells)) >= _ENOUGH or (cells and len(cells[0]) > _ENOUGH) for cells in known)
+    return baseline.hits >= _ENOUGH or has_many
 
 
 @dataclass
@@ -78,7 +90,7 @@ class Baseline:
         """Well known, and never yet missing."""
         return self.hits == self.pages > _WELL_KNOWN
 
-    def learn(self, cells: Cells, thoroughly: bool = True, pages: int = 1) -> None:
+    def learn(self, cells: Cells, thoroughly: bool = True, pages: int = 1, first_only: bool = False) -> None:
         """Takes in a page on which the query gave something. It may stand for several `pages`."""
         self.pages += pages
         self.hits += pages
@@ -98,7 +110,7 @@ class Baseline:
         size, weight = size_of(cells), 1 / min(self.hits, _WELL_KNOWN)
         self.typical_size += (size - self.typical_size) * weight
         self.unevenness += (min(1, (size / (self.typical_size or 1) - 1) ** 2) - self.unevenness) * weight
-        for value in leading_values(cells):
+        for value in watched_values(cells, thoroughly, first_only):
             self.has_codes = self.has_codes or _CODE.fullmatch(value) is not None
             if self.kinds in ([], ["number"]) and (amount := abs(amount_of(value) or 0)):
                 self.smallest, self.largest = min(self.smallest or amount, amount), max(self.largest, amount)

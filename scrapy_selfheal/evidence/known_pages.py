@@ -82,6 +82,7 @@ class KnownPages:
         self._pages = {page.address: page for page in pages if not page.pinned}
         self._fixtures = {page.address: page for page in pages if page.pinned}
         self._earlier = set(self._pages)
+        self._as_loaded = dict(self._pages)
         self._has_unknown_variants = any(not address.variant for address in self._pages)
         self._refused: set[frozenset[Chain]] = set()
         self._renewals = _RENEWED_EACH_CRAWL
@@ -125,7 +126,18 @@ class KnownPages:
         # Its time is how the store tells that a page has changed.
         self._pages = {address: replace(page, seen=page.seen + 0.001) for address, page in self._pages.items()}
 
+    def forget_a_field(self, name: str) -> None:
+        for address, page in self._pages.items():
+            items = [{key: value for key, value in item.items() if key != name} for item in page.items]
+            self._pages[address] = replace(page, items=items, seen=page.seen + 0.001)
+
+    def restore_the_earlier(self) -> None:
+        """Takes back the pages that this crawl has replaced, and drops its own. A first crawl's are all there is."""
+        if self._as_loaded:
+            self._pages = dict(self._as_loaded)
+
     def forget_the_crawled(self) -> None:
+        self._as_loaded.clear()
         self._pages.clear()
         self._earlier.clear()
 

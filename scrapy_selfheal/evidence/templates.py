@@ -73,6 +73,12 @@ def _way_to(element: Element) -> Hashable:
     return tuple((e.tag, *without_serial_numbers(e.get("class", ""))[:1]) for e in line)
 
 
+def has_new_markup(old: Iterable[Document], new: Document) -> bool:
+    """Returns whether the page has class names or keys that none of the old ones had, and lacks some that all had."""
+    names, then = class_names(new), [class_names(document) for document in old]
+    return bool(then) and bool(names.difference(*then)) and bool(set.intersection(*then) - names)
+
+
 def _styled_texts(document: Document) -> list[tuple[str, Style]]:
     if not is_element(document.root):
         keys = ((text, [key for key in path if isinstance(key, str)]) for path, text in leaves_of(document.root))

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..detect.diagnosis import Diagnosis
+from ..detect.in_place import Misreading
 from ..detect.repair_records import RepairRecord, Status
 from ..detect.signs import Sign
 from ..detect.state import ScopeState
@@ -34,7 +35,23 @@ class FleetNews:
         return next((told for told in self.escalations if names <= {f.name for f in told.escalated}), None)
 
 
-def unexplained_queries(scope: ScopeState, findings: Sequence[Finding], held: Sequence[Reading]) -> list[Chain]:
+def can_wait(scope: ScopeState, findings: Sequence[Finding], signs: Mapping[Chain, Sign]) -> list[Finding]:
+    """Returns the findings that other pages may yet explain: values that have only left their known pages."""
+    if any(finding.repair or (finding.needs_a_person and finding.last_seen is None) for finding in findings):
+        return []  # beside a break, they are part of it
+
+    def is_settled(finding: Finding) -> bool:
+        chain, is_sudden = finding.query.chain, (finding.last_seen or 0) >= scope.began
+        has_lasted = not scope.has_matched(chain) or scope.runs[chain].misses >= _CLEARLY_MISSING
+        return is_sudden or (signs.get(chain) is Sign.LASTING and has_lasted)
+
+    waiting = [finding for finding in findings if finding.last_seen is not None]
+    return [] if any(map(is_settled, waiting)) else waiting
+
+
+def unexplained_queries(
+    scope: ScopeState, findings: Sequence[Finding], held: Sequence[Reading], signs: Mapping[Chain, Sign]
+) -> list[Chain]:
     """Returns the queries that no known page speaks to, but that are clearly broken."""
     profile = scope.profile
     unknown = [finding.query.chain for finding in findings if finding.diagnosis is Diagnosis.UNKNOWN]
@@ -45,7 +62,9 @@ def unexplained_queries(scope: ScopeState, findings: Sequence[Finding], held: Se
     return [
         chain
         for chain in unknown
-        if (is_a_redesign and profile.baselines[chain].rate == 1) or scope.runs[chain].misses >= _CLEARLY_MISSING
+        if (is_a_redesign and profile.baselines[chain].rate == 1)
+        or scope.runs[chain].misses >= _CLEARLY_MISSING
+        or (signs.get(chain) is Sign.LASTING and scope.is_clearly_missing(chain))
     ]
 
 
@@ -70,11 +89,21 @@ class Decisions:
             self.put_in_force(finding, replaces=sign is Sign.DOUBT)
         elif finding.needs_a_person:
             self.give_up(finding)
-        elif sign and finding.diagnosis is Diagnosis.ABSENT:
+        elif sign is Sign.LASTING or (sign and finding.diagnosis is Diagnosis.ABSENT):
             self._scope.excuse({chain: sign})
         elif sign in (Sign.MISSING, Sign.RUN, Sign.STRANGER, Sign.CHANGED):
             self._scope.leave_undecided(chain)
         self.diagnoses.add(finding.diagnosis)
+
+    def wait_with(self, finding: Finding, sign: Sign | None) -> None:
+        """Leaves a finding to the rest of the crawl. At the crawl's end, other pages have explained it."""
+        if sign is Sign.LASTING:
+            self._scope.excuse({finding.query.chain: sign})
+        else:
+            self._scope.leave_undecided(finding.query.chain)
+        if finding.suggestion:
+            self._scope.take_for_a_state(finding.query.chain)
+        self.diagnoses.add(Diagnosis.ABSENT)
 
     def apply_to_fields(self, names: Sequence[str], findings: Sequence[Finding], causes: Mapping[str, Cause]) -> None:
         """Excuses or escalates the fields that new items lack. `causes` are for those that no traced query feeds."""
@@ -84,7 +113,10 @@ class Decisions:
             diagnosis, evidence = causes.get(name, (Diagnosis.UNKNOWN, ""))
             own = [diagnosis, *(finding.diagnosis for finding in findings if name in finding.query.fields)]
             was_usual = fill.filled > fill.items * _ALWAYS and fill.run.misses >= _CLEARLY_MISSING
-            if is_all_explained or Diagnosis.ABSENT in own:
+            if not is_all_explained and self._scope.makes_nothing_of_its_values(name):
+                diagnosis = Diagnosis.LAYOUT
+                evidence = f"its query finds values, but the spider has left it blank {fill.run.misses} times in a row"
+            elif is_all_explained or Diagnosis.ABSENT in own or self._scope.waits_for(name):
                 self._scope.excuse_a_field(name)
                 continue
             if not evidence and (not fill.filled or was_usual):
@@ -98,9 +130,18 @@ class Decisions:
         self.escalated.append(broken)
         self._scope.note_an_escalation(self._incident_id)
 
+    def name_a_move(self, move: str) -> None:
+        """Adds a redirect to what is escalated. It is the cause, unless known values show that the markup is."""
+        vague = (Diagnosis.GONE, Diagnosis.UNKNOWN)
+        self.diagnoses -= {broken.diagnosis for broken in self.escalated if broken.diagnosis in vague}
+        for at, broken in enumerate(self.escalated):
+            diagnosis = Diagnosis.MOVED if broken.diagnosis in vague else Diagnosis(broken.diagnosis)
+            self.escalated[at] = replace(broken, diagnosis=diagnosis, evidence=f"{move}; {broken.evidence}")
+            self.diagnoses.add(diagnosis)
+
     def put_in_force(self, finding: Finding, replaces: bool) -> None:
         chain = finding.query.chain
-        was_overruled = bool(self._profile.records_of(chain, "rejected"))
+        was_overruled = bool(self._profile.records_of(chain, "rejected")) or chain in self._scope.taken_for_states
         is_in_force_elsewhere = any(e.status == "active" and e.repair == finding.repair for e in self.news.repairs)
         if (self._needs_approval or was_overruled) and not is_in_force_elsewhere:
             evidence = f"a repair is proved ({finding.evidence}), and waits for approval"
@@ -115,8 +156,8 @@ class Decisions:
     def give_up(self, finding: Finding) -> None:
         """Escalates a query. A repair or a suggestion in the finding is stored for a person to approve."""
         profile, chain = self._profile, finding.query.chain
-        if finding.task and (finding.proved_wrong or (finding.repair and finding.repair.overrides)):
-            self._scope.give_up(chain, wrong_places(finding.task))
+        if finding.task and (finding.misreading or (finding.repair and finding.repair.overrides)):
+            self._scope.give_up(chain, finding.misreading or Misreading(frozenset(wrong_places(finding.task))))
             self._roll_back(chain)
         else:
             self._scope.give_up(chain)

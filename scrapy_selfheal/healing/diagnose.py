@@ -4,28 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..detect.block_pages import block_page_of
-from ..detect.diagnosis import Change, Diagnosis, is_cut_short, is_rescaled
+from ..detect.block_pages import stand_in_for
+from ..detect.diagnosis import Change, Diagnosis, is_cut_short
+from ..detect.in_place import swapped
 from ..detect.signs import Sign
-from ..evidence.index import leaves_of
+from ..evidence.baseline import is_well_known
 from ..evidence.task import Example, Task
+from ..evidence.templates import has_new_markup
 from ..gate.choice import Decision
 from ..gate.repairs import repair_from
 from ..queries.blobs import blobs_of
-from ..queries.query import Query
+from ..queries.query import Query, rows_of
 from ..queries.reader import filled
-from ..search.spellings import same_unit
-from ..values.amounts import unit_of
-from ..values.text import MONEY, kind_of
+from ..values.text import kind_of
+from . import wrong_values
 from .examples import Compared, PageReader
 from .locating import place_of
 from .outcome import Attempt, Finding, Suggestion, samples_of
+from .views import counted, shorten
 
 _ATTEMPTS_REPORTED = 5
 _COMMON = 0.2  # often enough filled to be missed, once no page has it
-_USUAL = 0.9  # a rarer field may leave all its known pages for good reason, as a sale's badge does
-_ENOUGH_RESCALED = 3  # one or two prices may really have risen a hundredfold
-_LONGEST_CURRENCY = 20
+_MOSTLY = 0.5  # of the entries have it, so its loss doesn't become normal by itself
+_USUAL = 0.9  # a rarer amount or link may leave all its known pages for good reason, as a sale's price does
+_OF_A_PLACE = (Sign.LABEL, Sign.INVALID, Sign.TOLD)
 
 
 class Examination:
@@ -43,12 +45,19 @@ class Examination:
         broken = [entry for entry in valued if self._is_broken(query, entry) and not self._has_a_stand_in(query, entry)]
         if broken:
             task = pages.task(query, broken)
-            decision = Decision() if query.opaque or _has_lost_its_blob(task) else decide(task)
+            # A repair of swapped dates would go on swapping them if the site went back, and nothing would show it.
+            is_hopeless = query.opaque or _has_lost_its_blob(task) or wrong_values.has_a_swapped_date(broken[0].example)
+            decision = Decision() if is_hopeless else decide(task)
             if decision.repair:
                 samples = samples_of([entry.example for entry in broken])
                 return Finding(query, Diagnosis.LAYOUT, decision.repair, decision.evidence, samples=samples, task=task)
+            valued = [entry for entry in valued if entry in broken or not _agrees_by_chance(entry, broken)]
             if self._is_a_break(task, decision, broken, valued):
                 return self._explain(task, decision, broken, valued)
+            if len(broken) == len(valued) and self._has_left_the_site(task, decision, broken):
+                finding = self._explain(task, decision, broken, valued)
+                finding.last_seen = max(entry.pair.known.seen for entry in broken)
+                return finding
         if sign is Sign.FORMER:
             evidence = "it now takes a price that is struck through or stands beside a lower one, which nothing reads"
             return Finding(query, Diagnosis.LAYOUT, evidence=evidence, task=pages.task(query, []))
@@ -64,13 +73,18 @@ class Examination:
         example, sign = entry.example, self._snapshot.signs.get(query.chain)
         if entry.change is not Change.DRIFTED or query.is_rows or not example.current:
             return entry.change in (Change.LOST, Change.ODD)
-        if _has_slipped_into_a_card(example):
+        if wrong_values.has_slipped_into_a_card(example) or wrong_values.has_a_swapped_date(example):
             return True
+        if sign in (Sign.MOVED, Sign.AMOUNT):
+            fellows = [other.example for other in self._pages.compare(query) if other.example.known]
+            if wrong_values.have_another_scale(fellows):
+                return True
+            is_masked = example.has_slipped and wrong_values.are_one_text(fellows)
+            return is_masked or wrong_values.has_left_its_value(example) or _has_another_currency(example)
         # Prices move, and the old one may linger on the page. Text that is still there, while the query gives
         # other text and the rest of the page has changed, has not moved.
         is_flagged = (bool(self._lost) or sign is Sign.FIELD) and kind_of(example.known[0]) != "number"
-        is_flagged = is_flagged or sign in (Sign.LABEL, Sign.INVALID, Sign.TOLD)
-        return is_flagged and all(map(example.shows, example.known[:5]))
+        return (is_flagged or sign in _OF_A_PLACE) and all(map(example.shows, example.known[:5]))
 
     def _has_a_stand_in(self, query: Query, entry: Compared) -> bool:
         """Returns whether the spider has a fallback of its own, which now gives the value."""
@@ -83,40 +97,46 @@ class Examination:
         )
 
     def _is_a_break(self, task: Task, decision: Decision, broken: list[Compared], valued: list[Compared]) -> bool:
-        """Returns whether a person should hear of it, with no repair proved. Otherwise it is taken for content."""
-        sign, rate = self._snapshot.signs.get(task.query.chain), task.baseline.rate
+        """Returns whether the pages show a break, with no repair proved, whatever the rest of the crawl brings."""
+        sign = self._snapshot.signs.get(task.query.chain)
         everywhere, suggestion = len(broken) == len(valued), decision.suggestion
         if any(witness.is_proved for witness in decision.witnesses):  # the search has a proof, but not yet its turn
             return True
-        # New words on some pages only are how a site says that those things are sold out, or over.
-        if sign is Sign.DOUBT or (suggestion and (everywhere or suggestion.rule != 3 or task.is_redesigned)):
+        is_lost = any(entry.change is Change.LOST for entry in broken)
+        # New words beside a value are how a site says that a thing is sold out, or over.
+        if sign is Sign.DOUBT or (suggestion and (suggestion.rule != 3 or task.is_redesigned)):
             return True
-        if any(entry.change is Change.LOST for entry in broken):
+        if is_lost:
             redesigned = [entry for entry in valued if entry.example.is_redesigned]
             is_shown = any(_shows_what_it_lost(entry.example) for entry in redesigned if entry in broken)
             if is_shown or (redesigned and all(entry in broken for entry in redesigned)):
                 return True
-            has_left = sign in (Sign.RUN, Sign.FIELD) and len(broken) >= 3 and rate >= _COMMON
-            return everywhere and (rate >= _USUAL or has_left or task.query.opaque or sign is Sign.TOLD)
+            stand_in = everywhere and _stand_in(broken)
+            is_refused = stand_in and stand_in[0] is not Diagnosis.GONE and len({e.pair for e in broken}) > 1
+            return everywhere and (bool(is_refused) or task.query.opaque or sign is Sign.TOLD)
         long = [entry.example for entry in valued if len(entry.example.known) > 1] or [e.example for e in valued]
         if len(long) > 1 and all(is_cut_short(example.known, example.current) for example in long):
             return True
-        looks_wrong = not all(task.baseline.resembles(entry.example.current[0]) for entry in broken)
-        looks_wrong = looks_wrong or sign in (Sign.LABEL, Sign.INVALID, Sign.TOLD) or _are_rescaled(broken)
-        is_odd = looks_wrong and (len(broken) > 1 or bool(self._lost))
-        return everywhere and (is_odd or self._is_proved_wrong(task, broken))
+        looks_wrong = not all(task.baseline.resembles(v) for entry in broken for v in entry.example.current[:20])
+        is_odd = (looks_wrong or sign in _OF_A_PLACE) and (len(broken) > 1 or bool(self._lost))
+        is_wrong = suggestion or wrong_values.what_changed(task, broken) or wrong_values.misreading_of(task, broken)
+        return everywhere and (is_odd or bool(is_wrong))
 
-    def _is_proved_wrong(self, task: Task, broken: list[Compared]) -> bool:
-        """Returns whether the known pages show that what the query gives is not the field, however it is used."""
-
-        def has_left_its_value(example: Example) -> bool:
-            lost = [value for value in example.known if value not in example.current][:5]
-            return example.has_slipped and any(map(example.shows_in_its_role, lost))
-
-        examples = [entry.example for entry in broken]
-        if all(_has_slipped_into_a_card(e) or has_left_its_value(e) for e in examples) or _are_rescaled(broken):
+    def _has_left_the_site(self, task: Task, decision: Decision, broken: list[Compared]) -> bool:
+        """Returns whether a value that every known page has lost is common enough to be missed, if no page has it."""
+        query, share = task.query, task.baseline.rate
+        if not any(entry.change is Change.LOST for entry in broken):
+            return False
+        known = [page.values.get(query.chain, []) for page in self._snapshot.known]
+        if known and not is_well_known(task.baseline, known) and not _has_lost_its_markup(broken):
+            return False
+        if rows_of(query.chain) and (cells := [cell for own in known for cell in own]):
+            share *= sum(map(any, cells)) / len(cells)
+        if share >= _USUAL or decision.suggestion:
             return True
-        return all(map(_has_another_currency, examples)) and _drops_the_currency(task.query, broken)
+        if task.baseline.is_money or task.is_followed or len(broken) < 2:
+            return False
+        return share >= _MOSTLY or (share >= _COMMON and len(broken) >= 3 and not task.baseline.was_given_up)
 
     def _explain(self, task: Task, decision: Decision, broken: list[Compared], valued: list[Compared]) -> Finding:
         query, best = task.query, decision.suggestion
@@ -125,67 +145,80 @@ class Examination:
             :_ATTEMPTS_REPORTED
         ]
         attempts = [Attempt("search", str(verdict.proposal.recipe), verdict.reason) for verdict in unproved]
-        diagnosis, evidence = _describe(query, broken, shown)
+        diagnosis, evidence = self._describe(task, broken, shown)
+        is_everywhere = task.overrides and len(broken) == len(valued)
         if task.basis:
             evidence = f"the content is new, so values were told by {task.basis}; {evidence.replace(' known', '')}"
         return Finding(
             *(query, diagnosis, None, evidence, attempts, samples_of([entry.example for entry in broken])),
-            proved_wrong=task.overrides and len(broken) == len(valued) and self._is_proved_wrong(task, broken),
+            misreading=wrong_values.misreading_of(task, broken) if is_everywhere else None,
             task=task,
             suggestion=Suggestion(repair_from(best.candidate), best.reason) if best else None,
         )
 
+    def _describe(self, task: Task, broken: list[Compared], shown: list[Compared]) -> tuple[Diagnosis, str]:
+        query = task.query
+        if query.opaque:
+            return Diagnosis.LAYOUT, "the spider edits the page before this query, so no repair of it can be proved"
+        values = [(e.example, v) for e in shown for row in (e.example.rows[:1] or [e.example.known]) for v in row[:1]]
+        places = ((value, place_of(value, example.document, query.name)) for example, value in values[:3])
+        value, place = next(((value, place) for value, place in places if place), ("", None))
+        where = f"; {shorten(value, 80)!r} is now at {place}" * bool(place)
+        if change := wrong_values.what_changed(task, broken):
+            return Diagnosis.LAYOUT, change + where
+        if place or (shown and not query.is_rows):
+            evidence = f"{len(shown)} of {len(broken)} known values are still on their pages, but no recipe is proved"
+            return Diagnosis.LAYOUT, evidence + where
+        evidence = f"none of {len(broken)} known values is on its page any more"
+        if stand_in := _stand_in(broken):
+            return stand_in[0], f"{evidence}; the site serves {stand_in[1]}"
+        example, pair = broken[0].example, broken[0].pair
+        if example.current:
+            was, now = (shorten(values[0], 80) for values in (example.known, example.current))
+            return (
+                Diagnosis.LAYOUT,
+                f"it gives something else for {counted(len(broken), 'known value')}: {was!r} is now {now!r}",
+            )
+        if example.is_redesigned or (not self._keeps_other_values(broken) and not pair.known.is_supplied):
+            how = "in new markup and with" if has_new_markup([pair.old], pair.document) else "with"
+            return Diagnosis.LAYOUT, f"the page is there, {how} new content, so no known value can prove a repair"
+        return Diagnosis.WITHHELD, evidence
 
-def _describe(query: Query, broken: list[Compared], shown: list[Compared]) -> tuple[Diagnosis, str]:
-    first = broken[0].example
-    if query.opaque:
-        return Diagnosis.LAYOUT, "the spider edits the page before this query, so no repair of it can be proved"
-    values = [(e.example, v) for e in shown for row in (e.example.rows[:1] or [e.example.known]) for v in row[:1]]
-    place = next(filter(None, (place_of(value, e.document, query.name) for e, value in values[:3])), None)
-    if place or (shown and not query.is_rows):
-        evidence = f"{len(shown)} of {len(broken)} known values are still on their pages, but no recipe is proved"
-        return Diagnosis.LAYOUT, evidence + f"; one is at {place}" * bool(place)
-    evidence = f"none of {len(broken)} known values is on its page any more"
-    walls = {block_page_of(entry.example.document) for entry in broken}
-    if _has_another_currency(first):
-        evidence += f"; they were in {unit_of(first.known[0])} and are now in {unit_of(first.current[0])}"
-    elif len(walls) == 1 and (wall := walls.pop()):
-        return wall.diagnosis, f"{evidence}; the site serves {wall.description}"
-    return Diagnosis.WITHHELD, evidence
+    def _keeps_other_values(self, broken: list[Compared]) -> bool:
+        """Returns whether the pages are still about the same things, so that just this value is kept from us."""
+        others = [other for entry in broken[:5] for other in entry.example.others if other.known and not other.rows]
+        if not others:
+            return not broken[0].example.rows and not has_new_markup([broken[0].pair.old], broken[0].pair.document)
+        return sum(other.known == other.current for other in others) * 2 >= len(others)
+
+
+def _stand_in(broken: list[Compared]) -> tuple[Diagnosis, str] | None:
+    return stand_in_for([(pair.known, pair.document) for pair in dict.fromkeys(entry.pair for entry in broken)])
+
+
+def _has_lost_its_markup(broken: list[Compared]) -> bool:
+    """Returns whether the page has other markup now, or the value is one that a person or a fixture vouches for."""
+    pair = broken[0].pair
+    return pair.known.pinned or bool(pair.known.fixture) or has_new_markup([pair.old], pair.document)
+
+
+def _agrees_by_chance(entry: Compared, broken: list[Compared]) -> bool:
+    """Returns whether the query has gone as wrong here as elsewhere, though its value happens to be the known one."""
+    example = entry.example
+    if entry.change is not Change.SAME or not example.current:
+        return False
+    if wrong_values.has_a_swapped_date(broken[0].example):
+        return swapped(example.known[0]) == example.known[0]
+    return broken[0].example.has_slipped and example.has_slipped
+
+
+def _has_another_currency(example: Example) -> bool:
+    return wrong_values.has_another_currency(example) or wrong_values.has_another_currency_beside_it(example)
 
 
 def _shows_what_it_lost(example: Example) -> bool:
     lost = [value for value in example.known if value not in example.current]
     return any(example.shows(value, in_cards=False) for value in lost[:5])
-
-
-def _has_slipped_into_a_card(example: Example) -> bool:
-    was_alone = len(example.known) == 1 and example.known != example.current
-    return was_alone and example.role.in_a_card and example.before is not None and not example.before.role.in_a_card
-
-
-def _are_rescaled(broken: list[Compared]) -> bool:
-    rescaled = (e.example.current and is_rescaled(e.example.known[0], e.example.current[0]) for e in broken)
-    return len(broken) >= _ENOUGH_RESCALED and all(rescaled)
-
-
-def _has_another_currency(example: Example) -> bool:
-    was, now = (MONEY.findall(values[0]) if values else [] for values in (example.known, example.current))
-    return bool(was and now) and not same_unit(was[0], now[0]) and kind_of(example.known[0]) == "number"
-
-
-def _drops_the_currency(query: Query, broken: list[Compared]) -> bool:
-    """Returns whether the known items show that the new amounts would pass for the old currency's.
-
-    Any text that every item has may be the currency, however the spider came by it, and so may a field with its sign.
-    """
-    items = [item for page in {entry.pair.known for entry in broken} for item in page.items]
-    texts = [{(name, text) for name, text in leaves_of(item) if not text[:1].isdigit()} for item in items]
-    constant = set.intersection(*texts) if texts else set()
-    keeps_it = any(len(text) <= _LONGEST_CURRENCY for _, text in constant) or any(
-        MONEY.search(text) for own in texts for path, text in own if path[0] in query.fields
-    )
-    return query.use == "processed" and len(items) > 1 and not keeps_it
 
 
 def _has_lost_its_blob(task: Task) -> bool:

@@ -3,35 +3,43 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from ..detect.diagnosis import Diagnosis
-from .report import FieldReport, Report
+from .report import WENT_OUT, FieldReport, Report
 
-NEXT_STEPS: dict[str, str] = {
-    Diagnosis.LAYOUT: "Correct the selector in the source. `scrapy selfheal check` judges your fix, and "
-    "`scrapy selfheal replay` makes the affected items again.",
-    Diagnosis.WITHHELD: "Open one of the URLs as the spider would. If the value is there but has changed, correct the "
-    "selector, then run `scrapy selfheal check` and `replay`. If the page asks you to sign in, to consent or to pick a "
-    "region, give the spider that access.",
-    Diagnosis.BLOCKED: "The site refuses this crawler. Slow down, check the proxy and the session, and crawl again.",
-    Diagnosis.GONE: "The pages have left these addresses. Find where the site keeps them now, and change the spider.",
-    Diagnosis.MOVED: "Check the new address, and point the spider at it.",
-    Diagnosis.SHORTFALL: "Check the start pages, the pager and the filters. If the site really has less now, "
-    "`scrapy selfheal approve` with this incident's id makes this run the one to compare with.",
-    Diagnosis.UNKNOWN: "There was no known value to prove a repair by. Correct the selector in the source; "
-    "one healthy crawl, or a web-poet fixture, then gives later breaks their evidence.",
+_CHECK, _CRAWL, _ACCEPT = "scrapy selfheal check {spider}", "scrapy crawl {spider}", "scrapy selfheal accept {id}"
+# For each diagnosis, what to do and then the command to run.
+NEXT_STEPS: dict[str, tuple[str, str]] = {
+    Diagnosis.LAYOUT: ("Correct the spider, and have your fix judged", _CHECK),
+    Diagnosis.WITHHELD: (
+        "Open one of the pages as the spider would. If it asks you to sign in, to consent or to pick a region, give "
+        "the spider that access. If the value has left the site for good, say so",
+        _ACCEPT,
+    ),
+    Diagnosis.BLOCKED: ("Slow down, check the proxy and the session, and crawl again", _CRAWL),
+    Diagnosis.GONE: ("Find where the site keeps these pages now, change the spider, and crawl again", _CRAWL),
+    Diagnosis.MOVED: ("Point the spider at the new address, and crawl again", _CRAWL),
+    Diagnosis.OUTAGE: ("Nothing in the spider needs to change. When the site is back, crawl again", _CRAWL),
+    Diagnosis.ERROR: ("Correct the code, and have your fix judged", _CHECK),
+    Diagnosis.SHORTFALL: (
+        "Check the start pages, the pager and the filters. If the site really has less now, say so",
+        _ACCEPT,
+    ),
+    Diagnosis.UNKNOWN: ("Look at one of the pages, correct the spider if it needs that, and crawl again", _CRAWL),
 }
+_REPLAY = "Make their items again, with the repair", "scrapy selfheal replay {id}"
 _LONGEST_QUOTE = 500
 
 
-def next_step(broken: FieldReport) -> str:
+def next_step(broken: FieldReport, report: Report) -> str:
+    """Returns what to do, with one command that runs as it is pasted."""
     if broken.repair_id:
-        return (
-            f"Check the repair with `scrapy selfheal history`, then run `scrapy selfheal approve {broken.repair_id}`."
-        )
-    return NEXT_STEPS[broken.diagnosis]
+        return f"If the repair delivers the right values, put it in force: `scrapy selfheal approve {broken.repair_id}`"
+    advice, command = _REPLAY if broken.name == WENT_OUT else NEXT_STEPS[broken.diagnosis]
+    return f"{advice}: {code(command.format(spider=shlex.quote(report.spider), id=report.id))}"
 
 
 def code(text: str) -> str:
@@ -51,8 +59,9 @@ def as_markdown(reports: Sequence[Report]) -> str:
     for report in reports:
         time = datetime.fromtimestamp(report.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
         lines += ["", f"## Incident {report.id}: {code(report.callback)} on {code(report.site)}, {time}"]
+        lines += ["", code(report.toll)] * bool(report.toll)
         for broken in report.escalated:
-            lines += _section(broken)
+            lines += _section(broken, report)
         if report.urls:
             lines += ["", "### Suspect pages", "", *(f"- {code(url)}" for url in report.urls)]
         if report.delivered:
@@ -71,7 +80,7 @@ def as_markdown(reports: Sequence[Report]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _section(broken: FieldReport) -> Iterator[str]:
+def _section(broken: FieldReport, report: Report) -> Iterator[str]:
     yield from ("", f"### {code(broken.title)}", "", f"- Diagnosis: **{broken.diagnosis}**; {code(broken.evidence)}")
     if broken.old:
         yield f"- Query: {code(broken.old)}"
@@ -90,7 +99,7 @@ def _section(broken: FieldReport) -> Iterator[str]:
         yield f"- Waiting for approval ({broken.proposer}): {code(broken.new)}"
     elif broken.old and not broken.attempts:
         yield "- Tried: no repair could be proposed"
-    yield from ("", f"**Next:** {next_step(broken)}")
+    yield from ("", f"**Next:** {next_step(broken, report)}")
 
 
 def as_log(report: Report) -> str:
@@ -104,7 +113,8 @@ def as_log(report: Report) -> str:
         lines += [
             f"  tried {attempt.recipe}: {attempt.reason}" for attempt in broken.attempts[: 0 if broken.new else 2]
         ]
-        lines.append(f"  next: {next_step(broken)}")
+    lines += [f"  {report.toll}"] * bool(report.toll)
+    lines += [f"  next: {step}" for step in dict.fromkeys(next_step(broken, report) for broken in report.escalated)]
     lines += [f"  {entry.who}: {entry.text!r}" for entry in report.journal.entries if entry.who != "watch"][-1:]
     lines += [f"  on {', '.join(report.urls[:3])}"] * bool(report.urls)
     return "\n".join(lines)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import accumulate
 
@@ -42,6 +42,7 @@ class Compared:
     change: Change
     pair: Pair
     matches_something: bool  # the old query, even if what the spider gets from it is blank
+    matches: list[str] = field(default_factory=list)  # all of them, even if the spider takes only the first
 
 
 class PageReader:
@@ -201,7 +202,7 @@ class PageReader:
             change = Change.ODD if is_invalid else change_in(query, baseline, was, current)
             if rows_of(query.chain) in self.repairs and _is_a_respelled_link(query, example):
                 change = Change.ODD  # the row is ours, so its link must be one that the spider can use as before
-            yield then, Compared(example, change, pair, any(map(value_of, nodes)))
+            yield then, Compared(example, change, pair, any(map(value_of, nodes)), current)
 
     def _before(self, query: Query, known: KnownPage, row: int) -> PageOrRow | None:
         if known.is_supplied:

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
+from ..detect.block_pages import stand_in_for
 from ..detect.diagnosis import Diagnosis
 from ..detect.item_checks import ITEMS
 from ..evidence.baseline import Baseline
 from ..evidence.index import Leaf, leaves_of
 from ..evidence.known_pages import KnownPage
 from ..evidence.task import Example, PageOrRow, Task
+from ..evidence.templates import has_new_markup
 from ..queries.page import Document
 from ..queries.query import Origin, Query
 from ..queries.recipe import Recipe
 from ..search.paths import paths_for
 from ..search.selectors import selectors_for
 from ..search.sightings import sight
-from .snapshot import Pair
+from .snapshot import Pair, Snapshot
 
 _CONTEXT = 12  # characters before a value that a pattern is likely to lean on
 _TELLING = 4
@@ -61,9 +63,28 @@ def diagnose_untraced(name: str, pairs: Sequence[Pair]) -> tuple[Diagnosis, str]
             if place := place_of(value, pair.document, field):
                 return Diagnosis.LAYOUT, f"no query feeds {field}, so it can't be repaired; its value is now at {place}"
             lost += 1
-    if lost and (lost == asked or name == ITEMS):
-        return Diagnosis.WITHHELD, f"{lost} of {asked} known values are no longer on their pages"
+    evidence = f"{lost} of {asked} known values are no longer on their pages"
+    if lost and (stand_in := stand_in_for([(pair.known, pair.document) for pair in pairs])):
+        return stand_in[0], f"{evidence}; the site serves {stand_in[1]}"
+    if lost and name == ITEMS:  # where queries still find entries, the spider may be skipping those that it has seen
+        return (Diagnosis.ABSENT, "") if pairs[0].known.values else (Diagnosis.LAYOUT, evidence)
+    if lost and lost == asked:
+        return Diagnosis.WITHHELD, evidence
     return (Diagnosis.ABSENT if asked else Diagnosis.UNKNOWN), ""
+
+
+def diagnose_unexplained(no_evidence: tuple[Diagnosis, str], snapshot: Snapshot) -> tuple[Diagnosis, str]:
+    """Names the cause of a query that no known value speaks to. A real page in new markup is a change of layout."""
+    diagnosis, evidence = no_evidence
+    suspect = next(iter([*snapshot.held, *snapshot.healthy[-1:]]), None)
+    if suspect is None or diagnosis not in (Diagnosis.GONE, Diagnosis.UNKNOWN):
+        return no_evidence
+    known = [page for page in snapshot.known if not page.is_supplied][:3]
+    if known and (stand_in := stand_in_for([(known[0], suspect)])):
+        return stand_in[0], f"the site serves {stand_in[1]}, and {evidence}"
+    if has_new_markup([Document(page.page) for page in known], suspect):
+        return Diagnosis.LAYOUT, f"the page is there, in new markup and with new content, and {evidence}"
+    return no_evidence
 
 
 def holds_the_values_of(known: KnownPage, document: Document) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..detect.diagnosis import Diagnosis
+from ..detect.in_place import Misreading
 from ..evidence.task import Example, PageOrRow, Task
 from ..queries.nodes import values_of
 from ..queries.query import Query
@@ -66,10 +67,12 @@ class Finding:
     evidence: str = ""  # for the repair, or for the diagnosis
     attempts: list[Attempt] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
-    proved_wrong: bool = False  # what the query gives is not the field
+    misreading: Misreading | None = None  # if what the query gives is proved not to be the field
     proposer: str = "search"
     task: Task | None = field(default=None, repr=False)
     suggestion: Suggestion | None = None
+    # Where a value has only left its known pages, as when all of them sell out: when one last had it.
+    last_seen: float | None = None
 
     @property
     def needs_a_person(self) -> bool:

@@ -17,6 +17,8 @@ from .views import pruned, surroundings
 
 _TO_TELL_IT_BY = 60  # characters of an element's markup
 
+WENT_OUT = "the earlier items"  # stands among the fields, where a heal came too late for some pages
+
 
 def new_id() -> str:
     return uuid.uuid4().hex[:12]
@@ -32,8 +34,12 @@ def origin_of(query: Query, queries: Mapping[Chain, Query]) -> Origin:
 
 def where(query: Query, queries: Mapping[Chain, Query]) -> str:
     origin = origin_of(query, queries)
-    file = origin.file.rpartition(f".egg{os.sep}")[2].removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
-    return f"{file}:{origin.line}" if origin.line else file
+    return source_place(origin.file, origin.line)
+
+
+def source_place(file: str, line: int) -> str:
+    file = file.rpartition(f".egg{os.sep}")[2].removeprefix(f"{os.getcwd()}{os.sep}")  # noqa: PTH109
+    return f"{file}:{line}" if line else file
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ class FieldReport:
 
     @property
     def as_an_escalation(self) -> str:
-        opening = "Approval needed for" if self.new else "Could not heal"
+        opening = "Approval needed for" if self.new else "Could not heal" if self.old else "A problem with"
         return f"{opening} {self.title}, diagnosis {self.diagnosis}: {self.evidence}"
 
     @property
@@ -111,6 +117,7 @@ class Report:
     journal: Journal = field(default_factory=Journal)
     delivered: list[str] = field(default_factory=list)  # URLs whose items went out before the break could be known
     id: str = field(default_factory=new_id)
+    toll: str = ""  # a sentence on how many items went out, and what they lack
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Report:
@@ -124,4 +131,4 @@ class Report:
     def __str__(self) -> str:
         lines = [f"Healed {f.title}: {f.old} is now {f.new}; {f.evidence}" for f in self.healed]
         lines += [f.as_an_escalation for f in self.escalated]
-        return "\n".join(lines)
+        return "\n".join(lines + [self.toll] * bool(self.toll))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 import inspect
 import sys
 from contextlib import suppress
@@ -97,6 +98,17 @@ def _literals_in(module: ModuleType) -> frozenset[str] | None:
     tree = syntax_of(module)
     constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)) if tree else ()
     return frozenset(value for value in constants if isinstance(value, str)) if tree else None
+
+
+def digest_of_the_source(cls: type) -> str:
+    """Returns a digest of the modules that a class of the user's and its bases are written in."""
+    names = dict.fromkeys(base.__module__ for base in cls.__mro__)
+    own = (sys.modules[name] for name in names if name in sys.modules and name.partition(".")[0] not in _LIBRARIES)
+    digest = hashlib.sha256()
+    for module in own:
+        with suppress(OSError, TypeError):
+            digest.update(inspect.getsource(module).encode(errors="replace"))
+    return digest.hexdigest()[:16]
 
 
 @lru_cache(maxsize=8)

@@ -166,9 +166,20 @@ def _outermost(element: Element, scope: Node) -> Element:
     return element
 
 
+def column_header_of(element: Element) -> str:
+    """Returns the header of the table column that the element is in, if there is one."""
+    cell = next((outer for outer in _line(element) if outer.tag == "td"), None)
+    return "" if cell is None else _header_of_a_cell(cell) or ""
+
+
+def _header_of_a_cell(cell: Element) -> str | None:
+    headers = _COLUMN_HEADERS(cell)
+    return text_of(headers[cell.getparent().index(cell)]) if len(headers) == len(cell.getparent()) else None
+
+
 def _text_before(element: Element, only_labels: bool) -> str:
-    if element.tag == "td" and (headers := _COLUMN_HEADERS(element)) and len(headers) == len(element.getparent()):
-        return text_of(headers[element.getparent().index(element)])
+    if element.tag == "td" and (header := _header_of_a_cell(element)) is not None:
+        return header
     for previous in element.itersiblings(preceding=True):
         if fold(previous.tail or ""):
             return tidy(previous.tail)

@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 
 from ..detect.repair_records import GATE, RepairRecord, Status
 from ..healing.escalation import as_markdown
-from . import incidents, profiles, runs
+from . import accepting, incidents, profiles
 from .database import Store
 from .standing import WAITING, records_of, spider_of, still_to_do
 
@@ -51,10 +51,19 @@ def approve(db: Connection, id: str) -> Decision:
             if is_about_them and not still_to_do(db, report).escalated:
                 incidents.set_status(db, report.id, "closed")
         return _of_repairs(changed, "is in force from the next crawl, on probation")
-    if not runs.accept(db, id):
+    stored = incidents.get(db, id)
+    if not stored or stored.status != "open" or any(f.old or f.diagnosis == "layout" for f in stored.report.escalated):
         raise Refused(f"nothing about {id} waits for approval")
-    incidents.set_status(db, id, "closed")
-    return Decision([], ["Later crawls are compared with that run."])
+    return accept(db, id)
+
+
+def accept(db: Connection, id: str, field: str = "") -> Decision:
+    """Makes what an incident's run delivered the new normal, for all of its fields or for one."""
+    try:
+        names = accepting.accept(db, id, field)
+    except LookupError as error:
+        raise Refused(str(error)) from error
+    return Decision([], [f"Accepted {', '.join(names)} of incident {id}: later crawls are compared with that run."])
 
 
 def reject(db: Connection, id: str) -> Decision:

@@ -32,7 +32,7 @@ KEYS: dict[type, str] = {
         "old_classes right_places wrong_places frame"
     ),
     RepairRecord: "id repair evidence approved status served doubted field where source_line proposer incident gate",
-    Summary: "items distinct identity sample fills errors delivered crawl",
+    Summary: "items distinct identity sample fills errors delivered crawl sites verdicts incidents is_whole overdue_at",
     Attempt: "proposer recipe reason",
     Sample: "url known found repaired",
     Entry: "time who text",
@@ -41,7 +41,9 @@ KEYS: dict[type, str] = {
         "name diagnosis evidence where old new attempts samples proposer repair_id markup_before markup_after "
         "element_before element_after"
     ),
-    Report: ("spider callback site time healed escalated urls pages_held requests paused_seconds journal delivered id"),
+    Report: (
+        "spider callback site time healed escalated urls pages_held requests paused_seconds journal delivered id toll"
+    ),
 }
 
 # These were the signs' wordings in the first release. The wordings may change, and these may not.
@@ -61,6 +63,8 @@ SIGN_KEYS = {
     Sign.FORMER: "takes what looks like a former price",
     Sign.TOLD: "may not give the values that a person supplied",
     Sign.DOUBT: "has a repair that is in doubt",
+    Sign.LASTING: "lasting",
+    Sign.MOVED: "moved",
     Sign.FIELD: "feeds a field that new items lack",
 }
 SIGNS = {key: sign for sign, key in SIGN_KEYS.items()}

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, tuple_, update
 
-from ..healing.report import Report
+from ..healing.report import FieldReport, Report
 from . import tables
 from .cases import Case
 from .format import to_data
@@ -40,9 +40,8 @@ def save(db: Connection, report: Report, status: Status, case: Case | None = Non
     table, cases = tables.incidents, tables.cases
     for old in (table, cases):
         db.execute(delete(old).filter_by(id=report.id))
-    fields = [[f.name, f.where, f.diagnosis] for f in report.escalated or report.healed]
     key = {"id": report.id, "spider": report.spider, "time": report.time}
-    summary = {"callback": report.callback, "site": report.site, "status": status, "fields": fields}
+    summary = {"callback": report.callback, "site": report.site, "status": status, "fields": _listed(report)}
     db.execute(insert(table).values(**key, **summary, report=to_data(report)))
     if case:
         db.execute(insert(cases).values(**key, data=replace(case, is_partial=bool(report.escalated)).to_bytes()))
@@ -88,12 +87,33 @@ def open_since(db: Connection, profile_key: dict[str, str], time: float) -> list
     return [*map(Report.from_data, db.scalars(query.order_by(table.c.time.desc())))]
 
 
-def close_earlier(db: Connection, spider: str, before: float, keys: Collection[tuple[str, str]] | None) -> None:
+def close_earlier(
+    db: Connection, spider: str, before: float, keys: Collection[tuple[str, str]] | None, but: Collection[str] = ()
+) -> None:
     """Closes those of the given callbacks and sites, or all."""
     table = tables.incidents
-    earlier = update(table).filter_by(spider=spider).where(table.c.time < before)
+    earlier = update(table).filter_by(spider=spider).where(table.c.time < before, table.c.id.not_in([*but]))
     earlier = earlier if keys is None else earlier.where(tuple_(table.c.callback, table.c.site).in_([*keys]))
     db.execute(earlier.where(table.c.status.in_(("open", "waiting"))).values(status="closed"))
+
+
+def rewrite(db: Connection, report: Report) -> None:
+    """Changes what a stored incident says, and leaves its status and its evidence."""
+    row = {"report": to_data(report), "fields": _listed(report)}
+    db.execute(update(tables.incidents).filter_by(id=report.id).values(**row))
+
+
+def note_the_toll(db: Connection, id: str, toll: str) -> None:
+    if stored := get(db, id):
+        rewrite(db, replace(stored.report, toll=toll))
+
+
+def leave_out(db: Connection, report: Report, accepted: Collection[FieldReport]) -> None:
+    rewrite(db, replace(report, escalated=[broken for broken in report.escalated if broken not in accepted]))
+
+
+def _listed(report: Report) -> list[list[str]]:
+    return [[f.name, f.where, f.diagnosis] for f in report.escalated or report.healed]
 
 
 def set_status(db: Connection, id: str, status: Status) -> None:

@@ -7,8 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from ..detect.verdicts import worst_of
+from .health import health_of, verdicts_of
 from .leases import status_now
 from .tables import incidents, repairs, runs, watches
+from .workers import killed_crawls
 
 Data = dict[str, Any]
 
@@ -29,7 +32,8 @@ def spiders(db: Connection, only: str | None = None) -> list[Data]:
         found[row.spider]["repairs"].append({"id": row.id, "status": row.status, **row.summary})
     for incident in listed(db, only, open_only=True, most=None):
         found[incident["spider"]]["incidents"].append(incident)
-    return [{"name": name, "health": _health(found[name]), **found[name]} for name in sorted(found)]
+    killed = killed_crawls(db)
+    return [{"name": name, **_health(found[name], killed.get(name, 0)), **found[name]} for name in sorted(found)]
 
 
 def _last_crawls(db: Connection, newest: Any) -> dict[str, Data]:
@@ -48,14 +52,23 @@ def _last_crawls(db: Connection, newest: Any) -> dict[str, Data]:
             "reason": next((run.reason for run in own if run.reason != "finished"), "finished"),
             "items": sum(run.summary["delivered"] for run in own),
             "workers": len(own),
+            "verdicts": _verdicts(own),
+            "was_escalated": any(run.summary.get("incidents") for run in own),
+            "overdue_at": own[0].summary.get("overdue_at", 0),
         }
         for name, own in workers.items()
     }
 
 
-def _health(spider: Data) -> str:
-    is_repaired = any(repair["status"] == "active" for repair in spider["repairs"])
-    return "broken" if spider["incidents"] else "repaired" if is_repaired else "healthy"
+def _verdicts(own: list[Any]) -> Data:
+    each = [verdicts_of(run.reason, run.summary) for run in own]
+    return {site: worst_of(v[site] for v in each if site in v)._asdict() for verdicts in each for site in verdicts}
+
+
+def _health(spider: Data, killed: float) -> Data:
+    last, is_repaired = spider["last_crawl"], any(repair["status"] == "active" for repair in spider["repairs"])
+    health = health_of(last, spider["incidents"], is_repaired, killed > (last["time"] if last else 0))
+    return {"health": health.name, "why": health.why, "needs_a_person": health.needs_a_person}
 
 
 def listed(

@@ -50,7 +50,9 @@ def profile_data(profile: Profile) -> dict[str, Any]:
         "checked_classes": sorted(profile.checked_classes),
         "item_types": sorted(profile.item_types),
         "cursors": sorted(profile.cursors),
-        "fills": {name: [fill.items, fill.filled] for name, fill in profile.fills.all.items()},
+        "fills": {name: [fill.items, fill.filled] for name, fill in profile.fills.in_use.items()},
+        "steady_runs": profile.item_changes.learnt,
+        "source": profile.source,
     }
 
 
@@ -59,10 +61,11 @@ def to_profile(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Profil
     queries, baselines = to_queries(data["queries"])
     known = KnownPages([to_page(page) for page in pages])
     markup, fills = FamiliarMarkup(data["class_names"]), Fills(data["fills"])
-    sets = (set(data.get(key, ())) for key in ("checked_classes", "item_types", "cursors"))
-    return Profile(
-        row["callback"], row["site"], queries, baselines, known, markup, fills, [*map(to_record, repairs)], *sets
-    )
+    classes, item_types, cursors = (set(data.get(key, ())) for key in ("checked_classes", "item_types", "cursors"))
+    key, records = (row["callback"], row["site"]), [*map(to_record, repairs)]
+    profile = Profile(*key, queries, baselines, known, markup, fills, records, classes, item_types, cursors)
+    profile.item_changes.steady_runs, profile.source = data.get("steady_runs", {}), data.get("source", "")
+    return profile
 
 
 def address_data(address: Address) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from .tables import leases
 
@@ -35,6 +35,13 @@ def leave(db: Connection, spider: str, worker: str, crawl: float, work_is_left: 
     _remove(db, spider, [worker, _NOBODY])
     if work_is_left:
         stay(db, spider, _NOBODY, crawl, _LONGEST_GAP)
+
+
+def killed_crawls(db: Connection) -> dict[str, float]:
+    """Returns, by spider, when a worker that never left was last heard from."""
+    gone = select(leases.c.spider, func.max(leases.c.expires)).filter_by(callback="").group_by(leases.c.spider)
+    rows = db.execute(gone.where(leases.c.site != _NOBODY, leases.c.expires < time.time()))
+    return {spider: expires - SECONDS for spider, expires in rows}
 
 
 def _remove(db: Connection, spider: str, workers: list[str]) -> None:

@@ -18,6 +18,7 @@ _NOT_A_LETTER = re.compile(r"[^\w\0]+")
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if _NOT_A_LETTER.match(chr(code)))
 _LOWER_CASE = bytes(range(256)).lower()
 _URL = re.compile(r"(?:https?://|//|\.{0,2}/|\?\w)\S*$|[\w%.-]+(?:/\S*|\.(?:html?|php|aspx?|jpe?g|png|webp|gif)\S*)$")
+_RATE = re.compile(r"\d[\d.,]*[^\W\d_]{0,4}/[^\W\d_]{1,5}[²³]?")  # an amount for each unit, such as "12kg/m"
 _PLACEHOLDER = re.compile(r"^data:|placeholder|blank\.|spacer|loading|1x1|lazy[-_.]|\.svg$")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)\s(?=\d)")
 _BESIDE_A_NUMBER = re.compile(r"(?<=[^\d\s])\s(?=\S)|(?<=\d)\s(?=[^\d\s])")
@@ -55,7 +56,9 @@ def fold(text: str) -> str:
 
 
 def is_url(value: str) -> bool:
-    return _URL.match(value) is not None and (value[0] in "/?" or any(map(str.isalpha, value)))
+    if _URL.match(value) is None or _RATE.fullmatch(value):
+        return False
+    return value[0] in "/?" or any(map(str.isalpha, value))
 
 
 def kind_of(value: str) -> Kind:

@@ -18,7 +18,7 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from tests.simulation.cases import case_of
-from tests.simulation.reports import line_of, story_of
+from tests.simulation.reports import alarm_lines_of, line_of, story_of
 from tests.simulation.running import run_case
 from tests.simulation.shrinking import shrink
 
@@ -43,11 +43,12 @@ def in_a_reactor(function, hook):
     return results[0]
 
 
-async def check(seeds, keep):
+async def check(seeds, keep, alarms):
     lines, totals = [], Counter()
     for seed in seeds:
         run = await run_case(case_of(seed))
         totals += run.tally + Counter(seeds=1)
+        lines += alarm_lines_of(run) if alarms else []
         if breaches := run.breaches:
             lines.append(line_of(run))
             totals.update(["seeds with a breach", f"first breach: {breaches[0][1].kind}"])
@@ -56,13 +57,13 @@ async def check(seeds, keep):
     return lines, totals
 
 
-def work(seeds, keep, hook):
+def work(seeds, keep, hook, alarms):
     gc.disable()  # the process ends after a few seeds
-    lines, totals = in_a_reactor(partial(check, seeds, keep), hook)
+    lines, totals = in_a_reactor(partial(check, seeds, keep, alarms), hook)
     return lines, totals + Counter({"CPU seconds": time.process_time()})
 
 
-def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext):
+def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext, alarms=False):
     """Yields the lines and the totals of each batch. `hook` makes a context manager that each worker runs inside."""
     for name in ("scrapy_poet", "scrapy.core.engine", "sqlalchemy.dialects.sqlite"):
         import_module(name)  # once, before the workers fork
@@ -70,7 +71,7 @@ def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext):
     size = min(SEEDS_A_PROCESS, -(-len(seeds) // jobs))
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
-        yield from pool.imap(partial(work, keep=keep, hook=hook), batches)
+        yield from pool.imap(partial(work, keep=keep, hook=hook, alarms=alarms), batches)
 
 
 async def show(seed, whole):
@@ -94,6 +95,7 @@ def main():
     parser.add_argument("--show", type=int, metavar="SEED", help="print this seed as a small case")
     parser.add_argument("--whole", action="store_true", help="with --show, don't shrink the case")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each breach's spider, log and pages here")
+    parser.add_argument("--alarms", action="store_true", help="list the alarms that are false, missing or misnamed")
     parser.add_argument("--without-rule", type=int, choices=range(1, 8), help="switch this rule of proof off")
     options = parser.parse_args()
     hook = nullcontext
@@ -104,7 +106,7 @@ def main():
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
     totals, start = Counter({"seeds with a breach": 0}), time.monotonic()
-    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, hook):
+    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, hook, options.alarms):
         totals.update(more)
         for line in lines:
             print(line, flush=True)

@@ -36,7 +36,8 @@ def test_a_wrong_match_is_healed(project, site, look):
 def test_a_list_that_is_cut_short_is_healed_and_the_items_before_are_listed(project, site):
     site.show(list_cut_in_two, after=40)
     run = project.crawl("plain", CONCURRENT_REQUESTS=1)
-    assert run.outcome == "healed"
+    assert run.outcome == "healed+escalated"
+    assert "scrapy selfheal replay" in project.escalation("plain")
     broken = sum(item not in site.items for item in run.items)
     listed = int(re.search(r"The items of (\d+) pages? went out before this could be known", run.log)[1])
     assert 0 < broken <= listed
@@ -70,7 +71,7 @@ def test_another_currency_is_named_and_not_passed_off(project, site):
     run = project.crawl("numbers")
     assert run.outcome == "escalated"
     assert never_wrong(run.items, [item | {"about": None} for item in site.items])
-    assert "they were in € and are now in $" in run.log
+    assert "known values were in € and are now in $" in run.log
 
 
 def test_a_text_that_is_half_as_long_is_escalated(project, site):

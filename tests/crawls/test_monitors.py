@@ -33,7 +33,7 @@ def test_a_periodic_tick_heals_missing_fields_with_no_page_held(project, site, s
         EXTENSIONS=RECORDER | SPIDERMON | {"tests.probes.NeverHolds": 1},
         **UNHURRIED,
     )
-    assert run.outcome == "healed"
+    assert run.outcome == "healed+escalated"  # for the items that went out first
     assert run["pages_held"] == 0
     assert run["paused_seconds"] > 0
     assert sum(item not in site.items for item in run.items) < 25

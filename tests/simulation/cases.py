@@ -8,6 +8,7 @@ from .fields import Field, fields_of
 from .locales import LOCALES
 from .templates import ORIGINAL, Template, changed
 from .trades import TRADES
+from .troubles import with_trouble
 
 # What a site's pages may have besides the entries, in every template.
 _EXTRAS = ("carousel", "banner", "json-ld", "meta", "lowest", "members", "past", "captcha", "share", "cents", "time")
@@ -41,14 +42,16 @@ class Night:
     has_empty_page: bool = False
     content_news: tuple[str, ...] = ()
     template_news: str = ""
+    trouble: str = ""  # a key of `troubles.CAUSES`
+    trouble_share: float = 1  # of the addresses
 
     @property
     def is_original(self):
         return self.template == ORIGINAL and (self.rollout == "overnight" or self.earlier == ORIGINAL)
 
     def undisturbed(self):
-        """Returns the same content under the original template, with no challenge."""
-        return replace(self, template=ORIGINAL, earlier=ORIGINAL, rollout="overnight", challenges=0, template_news="")
+        """Returns the same content under the original template, with no challenge or other trouble."""
+        return Night(self.entries, self.departed, self.language, self.currency, has_empty_page=self.has_empty_page)
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def case_of(seed):
     title, *others = fields_of(case, random)
     fields = [title] * (random.random() < 0.9) + random.sample(others, random.randint(2, 4))
     case = replace(case, fields=tuple(fields))
-    return replace(case, nights=tuple(_with_templates(case, random, list(_contents(case, random)))))
+    return with_trouble(replace(case, nights=tuple(_with_templates(case, random, list(_contents(case, random))))))
 
 
 def _contents(case, random):

@@ -1,6 +1,7 @@
 """The HTML of a site. Every template shows every state of the content, each in its own names and structure."""
 
 import json
+import re
 from html import escape
 
 from .locales import LOCALES, converted
@@ -11,6 +12,7 @@ CHALLENGE = (
     "<p>Checking your browser. Verify you are human to continue.</p><div class='g-recaptcha'></div>"
     "<p>Reference {reference}</p></div></body></html>"
 )
+_DAY_AND_MONTH = re.compile(r"^(\d\d)([./])(\d\d)")
 
 
 def element(tag, classes, *children, **attributes):
@@ -126,7 +128,8 @@ class Pages(Renderer):
 
     def _block(self, part, entry, heading):
         if part == "title":
-            return self._value("h2" if self.template.has(1) else heading, "title", self.title(entry), part)
+            title = self.words["related"] if self.template.in_place == "slogan" else self.title(entry)
+            return self._value("h2" if self.template.has(1) else heading, "title", title, part)
         return getattr(self, f"_{part}")(entry)
 
     def _value(self, tag, role, text, part, also="", **attributes):
@@ -137,10 +140,12 @@ class Pages(Renderer):
         return element(tag, classes, text, **attributes)
 
     def _money(self, cents):
+        cents *= 100 if self.template.in_place == "hundredfold" else 1
         return self.locale.money(cents, self.currency, "cents" in self.case.extras)
 
     def _day(self, day):
-        return self.locale.day(day, self.case.date_spelling + self.template.has(4))
+        text = self.locale.day(day, self.case.date_spelling + self.template.has(4))
+        return _DAY_AND_MONTH.sub(r"\3\2\1", text) if self.template.in_place == "day and month" else text
 
     def _figure(self, tag, role, cents, also=""):
         classes = f"{self.name('figure')} {also}".strip()
@@ -169,6 +174,9 @@ class Pages(Renderer):
             figures.append(figure("s" if entry.reduced else "span", "former", entry.regular, also))
         if self.template.former_first:
             figures.reverse()
+        if self.template.in_place == "neighbour":
+            offer = figure("span", "amount", 1500 + entry.number * 100)
+            figures.insert(0, element("small", "", self.words["offer"], " ", offer))
         if entry.reduced and "lowest" in case.extras:
             figures.append(element("small", "", self.words["lowest"], " ", figure("span", "", entry.regular)))
         if "members" in case.extras and entry.number % 3:
@@ -188,7 +196,8 @@ class Pages(Renderer):
             if role == "ends" and "dates" in template.dropped:
                 continue
             stamp = {"datetime": str(day)} if "time" in self.case.extras else {}
-            value = self._value("time" if stamp else "span", role, self._day(day), "dates", **stamp)
+            drawn_as = {"starts": "ends", "ends": "starts"}[role] if template.in_place == "dates trade places" else role
+            value = self._value("time" if stamp else "span", drawn_as, self._day(day), "dates", **stamp)
             if template.design:
                 value = element("span", "", self._day(day), **stamp) if template.has(2) else value
                 pairs.append(element("p", "", element("strong", "", self.words[role]), " ", value))

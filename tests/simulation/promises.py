@@ -20,7 +20,8 @@ class Outcome:
     right: dict
     stats: dict = field(default_factory=dict)
     has_ever_changed: bool = True  # whether any template but the original has been served, tonight included
-    challenged: frozenset = frozenset()  # the addresses that got a real challenge in either crawl
+    challenged: frozenset = frozenset()  # the addresses that got a real challenge, or a notice, in either crawl
+    diagnoses: frozenset = frozenset()  # of the escalations
 
     def stat(self, name):
         return self.stats.get(f"selfheal/{name}", 0)
@@ -135,9 +136,6 @@ def tally_of(outcome):
     tally = Counter(nights=1)
     tally["nights healed"] += bool(outcome.stat("healed"))
     tally["nights escalated"] += bool(outcome.stat("escalated"))
-    if not outcome.has_ever_changed and not outcome.challenged:
-        tally["unchanged nights"] += 1
-        tally["unchanged nights escalated"] += bool(outcome.stat("escalated"))
     cause = "challenged" if outcome.challenged else "broken"
     for _, triples, _ in _pages(outcome):
         for got, bare, right in triples:

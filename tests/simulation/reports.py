@@ -16,6 +16,19 @@ def line_of(run):
     return f"{case.seed} {case.label} [{'; '.join(events) or 'unchanged'}] night {index + 1}: {_told(breach)}"
 
 
+def alarm_lines_of(run):
+    """Returns a line for each night whose alarm is false, missing or misnamed."""
+    lines = []
+    for index, fault in run.alarm_faults:
+        nights, outcome = run.case.nights[1 : index + 1], run.outcomes[index]
+        events = [own.trouble or own.template_news or ", ".join(own.content_news) for own in nights]
+        said = next((line.partition("\n")[0] for line in run.logs[index] if line.startswith("ERROR")), "")
+        pairs = (pair for page, items in outcome.right.items() for pair in zip(outcome.got.get(page, ()), items))  # noqa: B905
+        fields = sorted({name for got, right in pairs for name in right if got.get(name) != right[name]})
+        lines.append(f"{run.case.seed} {run.case.label} {events} night {index + 1}: {fault} {fields or ''} {said}")
+    return lines
+
+
 def _told(breach):
     where = f" in {breach.field}" if breach.field else ""
     return f"{breach.kind}{where}: got {breach.got!r}, bare {breach.bare!r}, right {breach.right!r}"
@@ -38,7 +51,9 @@ def story_of(run):
         lines.append(f"  content: {', '.join(night.content_news) or 'as before'}")
         beside = "" if night.rollout == "overnight" else f", {night.rollout} beside {_template(night.earlier)}"
         lines.append(f"  template: {_template(night.template)}{beside}")
-        if outcome.challenged:
+        if night.trouble:
+            lines.append(f"  trouble: {night.trouble} on {night.trouble_share:.0%} of the addresses")
+        elif outcome.challenged:
             lines.append(f"  challenged {night.challenges} times each: {sorted(outcome.challenged)}")
         lines += [f"  log: {line}" for line in log]
         lines += [f"  BREACH {breach.address or ''} {_told(breach)}" for breach in breaches_of(outcome)[:5]]

@@ -16,6 +16,9 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
+from scrapy_selfheal.signals import escalated
+
+from . import alarms
 from .cases import Case
 from .promises import Outcome, breaches_of, tally_of
 from .site import Handler, Site, address_of
@@ -53,6 +56,10 @@ class Crawl:
     site: Site
     feed: dict = field(default_factory=dict)
     stats: dict = field(default_factory=dict)
+    diagnoses: set = field(default_factory=set)
+
+    def hear(self, report):
+        self.diagnoses.update(broken.diagnosis for broken in report.escalated)
 
     def add(self, item, response):
         self.feed.setdefault(address_of(response.request), []).append(dict(item))
@@ -74,7 +81,14 @@ class Run:
 
     @property
     def tally(self):
-        return sum(map(tally_of, self.outcomes), Counter())
+        of_alarms = (alarms.tally_of(self.case, night, self.outcomes) for night in range(len(self.outcomes)))
+        return sum((*map(tally_of, self.outcomes), *of_alarms), Counter())
+
+    @property
+    def alarm_faults(self):
+        """What is wrong with each night's alarm, after the index of that night."""
+        faults = enumerate(alarms.fault_of(self.case, night, self.outcomes) for night in range(len(self.outcomes)))
+        return [(night, fault) for night, fault in faults if fault]
 
 
 async def run_case(case, settings=None):
@@ -86,11 +100,12 @@ async def run_case(case, settings=None):
             with _captured_log() as log:
                 got = await _crawl(module, case, night, Site(case, night), healing)
                 bare = right = await _crawl(module, case, night, Site(case, night, got.site.templates))
-                if not night.is_original or night.challenges:
+                if not night.is_original or night.challenges or night.trouble:
                     right = await _crawl(module, case, night, Site(case, night.undisturbed()))
             has_ever_changed |= not night.is_original
-            challenged = frozenset(got.site.challenged | bare.site.challenged)
-            run.outcomes.append(Outcome(got.feed, bare.feed, right.feed, got.stats, has_ever_changed, challenged))
+            challenged = frozenset(got.site.challenged | bare.site.challenged | got.site.troubled)
+            feeds = got.feed, bare.feed, right.feed
+            run.outcomes.append(Outcome(*feeds, got.stats, has_ever_changed, challenged, frozenset(got.diagnoses)))
             run.pages.append(bare.site.bodies | got.site.bodies)
             run.logs.append(log)
     return run
@@ -107,6 +122,7 @@ async def _crawl(module, case, night, site, healing=None):
     crawl, crawler = Crawl(site), Crawler(module.Simulated, _SingleUse(settings))
     crawler.simulated_site = site
     crawler.signals.connect(crawl.add, signals.item_scraped)
+    crawler.signals.connect(crawl.hear, escalated)
     await crawler.crawl_async(**arguments_of(case, night))
     crawl.stats = crawler.stats.get_stats()
     return crawl

@@ -9,6 +9,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from .api import Documents
 from .markup import CHALLENGE, Pages
+from .troubles import STATUSES, notice
 
 
 def address_of(request):
@@ -26,6 +27,7 @@ class Site:
         self.templates = {}
         self.bodies = {}
         self.challenged = set()
+        self.troubled = set()
 
     def answer(self, request):
         address = path, language = address_of(request)
@@ -34,6 +36,10 @@ class Site:
             self.challenged.add(address)
             body = CHALLENGE.format(reference=7300 + self._asked.total())
             return HtmlResponse(request.url, body=body, encoding="utf-8", headers={"Content-Type": Pages.content_type})
+        trouble = self._night.trouble if self._draw("trouble", address) < self._night.trouble_share else ""
+        if trouble and trouble != "exception":
+            self.troubled.add(address)
+            return self._in_trouble(request, trouble)
         case, template = self._case, self._template(address)
         kind, response_class = (Documents, TextResponse) if case.shape == "api" else (Pages, HtmlResponse)
         renderer = kind(case, self._night, template, language or case.language, self._currency(request))
@@ -41,8 +47,16 @@ class Site:
         if request.callback is not NO_CALLBACK:  # the spider's own request, which a crawl with no add-on makes too
             self.templates.setdefault(address, template)
             self.bodies.setdefault(address, body)
-        headers = {"Content-Type": kind.content_type}
+        headers = {"Content-Type": kind.content_type, "X-Edition": "beta" if trouble else "7"}
         return response_class(request.url, status=status, body=body, encoding="utf-8", headers=headers)
+
+    def _in_trouble(self, request, trouble):
+        if trouble == "time-outs":
+            raise TimeoutError(request.url)
+        status = Random(self._case.seed).choice(STATUSES.get(trouble, (200,)))
+        body = notice(trouble, self._case.language) or f"<h1>{status}</h1>"
+        headers = {"Content-Type": Pages.content_type}
+        return HtmlResponse(request.url, status=status, body=body, encoding="utf-8", headers=headers)
 
     def _draw(self, *keys):
         return Random(f"{self._case.seed} {keys}").random()

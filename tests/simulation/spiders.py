@@ -18,6 +18,7 @@ _IMPORTS = {
     "CrawlSpider": "from scrapy.linkextractors import LinkExtractor\nfrom scrapy.spiders import CrawlSpider, Rule",
     "WebPage": "from web_poet import WebPage, field",
 }
+_EDITION = 'self.edition = int(response.headers.get("X-Edition", 0))'  # which may raise, with no query at fault
 _RETRY = """\
 if b"challenge-form" in response.body:
     if (tries := response.meta.get("tries", 0)) < 2:
@@ -107,7 +108,7 @@ def _follow(case, target, options=""):
 
 
 def _callback(case, signature, *lines):
-    return _block(f"def {signature}:", *_RETRY.splitlines() * case.retries_challenges, *lines)
+    return _block(f"def {signature}:", _EDITION, *_RETRY.splitlines() * case.retries_challenges, *lines)
 
 
 def _callbacks(case):
@@ -118,7 +119,8 @@ def _callbacks(case):
     if case.shape != "tracked" and case.style != "rules":
         yield _listing_callback(case, case.fields[:half])
     if case.style == "poet":
-        yield _block("async def parse_entry(self, response, page: EntryPage):", "yield await page.to_item()")
+        signature = "async def parse_entry(self, response, page: EntryPage):"
+        yield _block(signature, _EDITION, "yield await page.to_item()")
     elif case.shape == "two-step":
         rest = _dictionary(case.fields[half:], "response")
         yield _callback(case, "parse_entry(self, response, item)", f"yield item | {rest}")

@@ -16,6 +16,7 @@ class Template:
     naming: int = 0  # decides how new names are made
     design: int = 0  # 0 until a redesign; its bits then choose among structures
     former_first: bool = False
+    in_place: str = ""  # a key of `troubles.IN_PLACE`
 
     def name(self, role, original):
         """Returns the class or key that plays this role."""

@@ -64,5 +64,5 @@ def healed(extract, before, after):
     """What the spider gets from each page of `after`, once all that can be proved is repaired."""
     findings = Healing(snapshot_of(extract, before, after)).search()
     repairs = repairs_of(findings)
-    blanked = {finding.query.chain: [] for finding in findings if finding.proved_wrong}
+    blanked = {finding.query.chain: [] for finding in findings if finding.misreading}
     return [run(extract, document(text, number), repairs, given=blanked)[0] for number, text in enumerate(after)]

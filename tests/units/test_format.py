@@ -16,4 +16,4 @@ def test_each_attribute_has_a_stored_key(kind):
 
 
 def test_each_sign_has_a_key_of_its_own():
-    assert list(SIGNS.values()) == list(Sign)
+    assert sorted(SIGNS.values()) == sorted(Sign)

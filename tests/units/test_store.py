@@ -181,10 +181,10 @@ def test_the_last_crawl_sums_its_own_workers(store):
             ("s", 2.5, 100, "finished"),
         ]:
             runs.save(db, runs.Run(spider, 3, reason, "", False, "", Summary(delivered=items, crawl=crawl)))
-        assert [spider["last_crawl"] for spider in overview.spiders(db)] == [
-            {"time": 3, "reason": "finished", "items": 7, "workers": 1},
-            {"time": 3, "reason": "shutdown", "items": 110, "workers": 2},
-        ]
+        spiders = overview.spiders(db)
+    last = [[spider["last_crawl"][key] for key in ("time", "reason", "items", "workers")] for spider in spiders]
+    assert last == [[3, "finished", 7, 1], [3, "shutdown", 110, 2]]
+    assert [spider["health"] for spider in spiders] == ["healthy", "not judged"]
 
 
 def test_a_spider_that_fills_every_table_stays_under_50_mb(store):
