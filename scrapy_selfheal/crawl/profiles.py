@@ -26,7 +26,9 @@ from ..queries.query import spell
 from ..queries.reader import Reading
 from ..store import incidents as stored_incidents
 from ..store import profiles as stored_profiles
+from ..store import renaming
 from .expectations import read_expectations
+from .renames import former_self_of, has_the_callback, load_or_take_over
 from .requests import callback_of, site_of
 from .scrapy_compat import poet_injector
 from .settings import Options, fixtures_folder, shares_its_queue
@@ -106,18 +108,23 @@ class Profiles:
     # Loading.
 
     async def open(self) -> None:
-        stored = await self.storage.open(stored_profiles.load, self.spider_name) or ()
+        stored, former_name = await self.storage.open(load_or_take_over, self._crawler, self.spider_name) or ([], "")
+        if former_name:
+            logger.info("This spider was called %s. It keeps what was learnt under that name.", former_name)
+            self.storage.put(renaming.rename_a_spider, former_name, self.spider_name)
         self._opened = time.monotonic()
         self._not_met = {profile.key: profile for profile in stored}
         for profile in stored:
-            await self._announce_repairs(profile)
+            await self._prepare_repairs(profile)
+            if has_the_callback(self._crawler.spider, profile):
+                self._announce_repairs(profile)
         if not any(len(profile.known) for profile in stored) and not self._has_fixtures():
             logger.info(
                 "Nothing is known about this spider yet: no earlier crawl and no web-poet fixtures. "
                 "A break can be healed once some healthy pages have been seen."
             )
 
-    async def _announce_repairs(self, profile: Profile) -> None:
+    async def _prepare_repairs(self, profile: Profile) -> None:
         if retired := profile.follow_the_source():
             chains = ", ".join(spell(record.repair.chain) for record in retired)
             logger.info("Retired the repair of %s: the source no longer has it.", chains)
@@ -125,6 +132,8 @@ class Profiles:
         if not self.options.heals:
             profile.set_repairs_aside()
         await self._judge_again(profile)
+
+    def _announce_repairs(self, profile: Profile) -> None:
         for chain, (repair, *_) in profile.repairs.items():
             query = profile.queries[chain]
             self._crawler.stats.inc_value("selfheal/repairs_in_force")
@@ -156,7 +165,9 @@ class Profiles:
         if len(self.scopes) >= MOST_SCOPES and key not in self._not_met:
             self._crawler.stats.inc_value("selfheal/pages_unwatched")
             return None
-        scope = self.scopes[key] = ScopeState(self._not_met.pop(key) if key in self._not_met else Profile(*key))
+        profile = self._not_met.pop(key, None) or self._take_over(key, request) or Profile(*key)
+        scope = self.scopes[key] = ScopeState(profile)
+        profile.is_a_method = hasattr(self._crawler.spider, profile.callback)
         scope.profile.all_of_the_spider = self.all
         scope.profile.note_the_source(self._source)
         ready = self._ready[scope] = Event()
@@ -170,6 +181,25 @@ class Profiles:
             del self._ready[scope]
             ready.set()
         return scope
+
+    @property
+    def _orphans(self) -> list[Profile]:
+        return [profile for profile in self._not_met.values() if not has_the_callback(self._crawler.spider, profile)]
+
+    def _take_over(self, key: tuple[str, str], request: Request) -> Profile | None:
+        """Returns the profile of the callback that this one was renamed from, if any."""
+        if profile := former_self_of(request, (own for own in self._orphans if own.site == key[1])):
+            logger.info("%s was called %s. It keeps what was learnt under that name.", key[0], profile.callback)
+            self.storage.put(renaming.rename_a_callback, self.spider_name, profile.key, key[0])
+            del self._not_met[profile.key]
+            profile.callback = key[0]
+            self._announce_repairs(profile)
+        return profile
+
+    def drop_deleted_callbacks(self) -> None:
+        """Call this after a whole crawl, when each renamed callback has been met."""
+        if keys := [profile.key for profile in self._orphans if len(profile.known) or profile.repairs]:
+            self.storage.put(renaming.drop_callbacks, self.spider_name, keys)
 
     # Saving, and sharing with the other workers of a fleet.
 

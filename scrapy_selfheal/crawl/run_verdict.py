@@ -248,6 +248,8 @@ class RunVerdict:
         has_judged_all = is_whole and is_fine and bool(self.item_counter.items)
         closed = set() if not is_complete or not self._options.heals else None if has_judged_all else judged
         self._profiles.storage.put(self._save, run, closed)
+        if has_judged_all:
+            self._profiles.drop_deleted_callbacks()
 
     def _save(self, db: Connection, run: runs.Run, closed: set[tuple[str, str]] | None) -> None:
         """This runs in the store's thread."""

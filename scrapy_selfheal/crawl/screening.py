@@ -194,9 +194,6 @@ class Screening:
         make_current(visit := page.admit(self._crawler, request))
         if visit.recording and page.teaches:
             self._services.first_runs.note_the_start(scope, request)
-        if (block_page := page.block_page) and block_page.diagnosis is not Diagnosis.BLOCKED and len(profile.known):
-            failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
-            scope.failures.note_an_exception(request.url, failure)
         self._runs[request] = page
         self._services.recent_pages.note(page)
         if scope.states or profile.records:

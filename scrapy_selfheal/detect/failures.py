@@ -20,6 +20,7 @@ _LONG_SPELL = 120  # seconds; a shorter one may be the user's own back-off at wo
 _ENOUGH = 3  # pages; fewer may be for members only, or have had a bad moment
 _MUCH = 0.25  # of the pages, which is enough however few they are
 _TOLERATED = {Diagnosis.GONE: 0.3}  # shares of the pages, beyond the usual; 5% for the other causes
+_OF_NO_ONE_PAGE = (Diagnosis.OUTAGE, Diagnosis.ERROR, Diagnosis.LAYOUT)  # a page may rightly be closed, or gone
 _STORED_AS = {Diagnosis.BLOCKED: "refused", Diagnosis.GONE: "missing"}
 
 
@@ -115,7 +116,7 @@ class Failures:
         for trouble in self.unusual(usual):
             kind, share, is_limited = trouble.kind, trouble.pages / self.pages, self._counts[trouble.kind][RATE_LIMIT]
             matters = has_worked or kind in self._of_the_start  # and it is not just a dead link to another site
-            costs_more = has_worked and leads_on and trouble.cause in (Diagnosis.OUTAGE, Diagnosis.ERROR)
+            costs_more = has_worked and leads_on and trouble.cause in _OF_NO_ONE_PAGE
             is_enough = trouble.pages >= _ENOUGH or is_limited or costs_more or (matters and share >= _MUCH)
             tolerated = 0.01 if is_limited else _TOLERATED.get(trouble.cause, 0.05)
             if is_enough and share > _highest_usual(usual.get(kind, 0)) + tolerated and kind not in self._told:

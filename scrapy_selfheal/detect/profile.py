@@ -50,6 +50,7 @@ class Profile:
     cursors: set[str] = field(default_factory=set)  # digests of the requests that give new content each time
     item_changes: ItemChanges = field(default_factory=ItemChanges)
     source: str = ""  # a digest of the code that last read its pages
+    is_a_method: bool = False  # of the spider, so that a rename can be told
 
     def __post_init__(self) -> None:
         self.expectations: Expectations = {}

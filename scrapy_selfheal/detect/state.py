@@ -13,11 +13,13 @@ from ..queries.page import Document
 from ..queries.query import Chain, rows_of
 from ..queries.reader import Reading, Values, filled
 from .back_off import BackOff
-from .diagnosis import Change, change_on_page
-from .failures import Failures
+from .block_pages import BlockPage
+from .diagnosis import Change, Diagnosis, change_on_page
+from .failures import Failure, Failures
 from .in_place import Misreading, changed_in_place, has_news
 from .novelty import has_a_lookalike
 from .profile import Profile
+from .renamed import RenamedElements
 from .signs import LONG_TEXT, Run, Sign, Signs, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss
 
 _PLAIN_PRICES = 3  # pages of earlier crawls, before a query is taken to be after the present price
@@ -49,6 +51,7 @@ class ScopeState:
         self.misreadings: dict[Chain, Misreading] = {}  # of the queries that are proved wrong
         self.runs: defaultdict[Chain, Run] = defaultdict(Run)
         self.failures = Failures()
+        self._renamed = RenamedElements(profile)
         self.taken_for_states: set[Chain] = set()  # their values now stand beside other words, as when sold out
         self.given_up_fields: set[str] = set()
         self.explained_fields: set[str] = set()  # whose gaps the known pages were asked about
@@ -258,6 +261,18 @@ class ScopeState:
         self._contents[address] = content
         if len(self._contents) > _MOST_REPEATS:
             del self._contents[next(iter(self._contents))]
+
+    def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> bool:
+        """Counts a page that goes to its callback as a stand-in or in a second layout, and returns whether it is one."""
+        if block_page:
+            if block_page is not BlockPage.CHALLENGE and len(self.profile.known):
+                failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
+                self.failures.note_an_exception(url, failure)
+            return True
+        if found := not self.given_up and self._renamed.find(document, values):
+            what = f"had {found[0].name} under the new class {found[1]!r}, where its query finds nothing"
+            self.failures.note_an_exception(url, Failure(Diagnosis.LAYOUT, what, f"renamed {found[0].name}"))
+        return bool(found)
 
     def note_a_page_again(self, known: KnownPage, document: Document, values: Values) -> None:
         """Notes whether a known page that gave no item has anything new, in case the whole run gives none."""
