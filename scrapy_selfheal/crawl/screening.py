@@ -17,9 +17,9 @@ from ..detect.failures import Failure
 from ..detect.item_checks import is_blank
 from ..detect.state import ScopeState
 from ..healing.report import FieldReport
-from ..queries.page import absolute
 from ..queries.query import spell
 from ..queries.tracing import make_current
+from ..values.links import absolute
 from .blanker import Blanker
 from .failed_pages import failure_of_a_download, failure_of_a_status, failure_of_an_exception, is_of_the_start
 from .incident import RunProblem

@@ -263,7 +263,7 @@ class ScopeState:
             del self._contents[next(iter(self._contents))]
 
     def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> bool:
-        """Counts a page that goes to its callback as a stand-in or in a second layout, and returns whether it is one."""
+        """Counts a page that goes to its callback as a stand-in or in a second layout, and returns True if so."""
         if block_page:
             if block_page is not BlockPage.CHALLENGE and len(self.profile.known):
                 failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
