@@ -6,6 +6,7 @@ import re
 import secrets
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,6 @@ from ..store import decisions
 from ..store.database import Store, StoreError
 from .pages import Pages, spider_page, style_hash
 
-_DECISIONS = {"approve": decisions.approve, "reject": decisions.reject, "rollback": decisions.rollback}
 _LONGEST_FORM = 4096  # bytes
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
@@ -67,11 +67,17 @@ def make_server(actions: Actions, port: int) -> ThreadingHTTPServer:
             with turn:
                 is_known = pages.render(spider_page(spider := form.get("id", ""))) is not None
             return _Reply(200, pages.patch(spider, actions.patch_of(spider))) if is_known else not_found()
-        if name not in _DECISIONS:
+        decision = {
+            "approve": decisions.approve,
+            "reject": decisions.reject,
+            "rollback": decisions.rollback,
+            "accept": partial(decisions.accept, field=form.get("field", "")),
+        }.get(name)
+        if decision is None:
             return not_found()
         try:
             with turn:
-                decisions.decide(actions.store, actions.folder, _DECISIONS[name], form.get("id", ""))
+                decisions.decide(actions.store, actions.folder, decision, form.get("id", ""))
         except decisions.Refused as error:
             return problem(409, "Nothing was changed", f"It may have been decided meanwhile: {error}.")
         back = form.get("page", "")

@@ -63,6 +63,9 @@ def accept(db: Connection, id: str, field: str = "") -> Decision:
         names = accepting.accept(db, id, field)
     except LookupError as error:
         raise Refused(str(error)) from error
+    stored = incidents.get(db, id)
+    if stored and stored.status == "open" and not still_to_do(db, stored.report).escalated:  # the rest is approved
+        incidents.set_status(db, id, "closed")
     return Decision([], [f"Accepted {', '.join(names)} of incident {id}: later crawls are compared with that run."])
 
 

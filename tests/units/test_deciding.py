@@ -36,11 +36,11 @@ def store(tmp_path, database):
     return Store(tmp_path, database)
 
 
-def add(store, id, escalated, status="open"):
+def add(store, id, escalated, status="open", is_approved=False):
     report = Report(SPIDER, "parse", "shop.test", time.time(), [], escalated, ["http://shop.test/1"], id=id)
     with store.transaction() as db:
         incidents.save(db, report, status)
-        if PRICE in escalated:
+        if PRICE in escalated and not is_approved:
             repair = Repair((Step("css", ".price"),), Recipe("css", ".cost"))
             record = RepairRecord("r1", repair, "", 0, "suggested", field="price", where="a.py:3", incident=id)
             record.stored_status = "suggested"
@@ -134,8 +134,12 @@ def test_only_its_own_pages_may_decide_and_a_dead_link_gets_a_page(store, tmp_pa
             assert (status, "See all spiders" in text) == (404, True)
         assert now(store, "monday") == ("open", "needs approval")
         assert [ask("/approve", form, Origin=origin)[0] for _ in range(2)] == [303, 409]
+        add(store, "tuesday", [PRICE, NAME], is_approved=True)
+        fields = re.findall(r'name="field" value="(.+?)"', ask("/incident-tuesday.html")[1])
+        assert fields == ["name"]
+        assert ask("/accept", form | {"id": "tuesday", "field": "name"}, Origin=origin)[0] == 303
         server.shutdown()
-    assert now(store, "monday") == ("closed", "in force")
+    assert now(store, "monday") == now(store, "tuesday") == ("closed", "in force")
 
 
 def test_charts_keep_empty_runs_and_mark_only_the_fields_of_an_incident():
