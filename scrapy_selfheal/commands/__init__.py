@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 from pathlib import Path
 
@@ -49,6 +50,7 @@ class Command(ScrapyCommand):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        gc.disable()  # imports make much to look through and no garbage; `dispatch` turns it on again
         from .context import Context
         from .dispatch import dispatch
 

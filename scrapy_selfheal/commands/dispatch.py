@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import json
 import os
@@ -22,7 +23,10 @@ def dispatch(context: Context) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # under cron, the locale may be ASCII
     module, _, function = context.given.run.partition(":")
     try:
-        result: Result = getattr(import_module(f".{module}", __package__), function)(context)
+        action = getattr(import_module(f".{module}", __package__), function)
+        gc.freeze()
+        gc.enable()
+        result: Result = action(context)
     except (CommandError, SettingError, OSError) as error:
         return _fail(str(error))
     except KeyboardInterrupt:
