@@ -60,7 +60,7 @@ def _fix(context: Context) -> Result:
     secrets = _secrets(context, before, evidence)
     if not before.failed:
         report = report_of(spider, before, secrets)
-        lines = [*lines_of(report), "No agent was started, since `check` finds no fault."]
+        lines = [*lines_of(report), "No agent was started, since `check` names no fault."]
         data = {"result": report["result"] if not before.passed else "healthy", "diff": "", "check": report}
         return Result(data, [f"# {line}" for line in lines], could_not_tell=not before.passed)
     options = ["--no-repairs", *["--offline"] * given.offline, *["--crawl"] * (crawls and before.crawled)]
