@@ -55,15 +55,15 @@ def _check_here(context: Context, spider: str) -> CheckReport:
     plan = plan_of(context, spider, not given.no_repairs, given.crawl)
     checked, _ = run_spider(context, spider, partial(checking.check, plan=plan, evidence=evidence))
     if checked.passed and not (given.offline or evidence) and context.options.store.exists:
-        _close_incidents(context, spider, began)
+        _close_incidents(context, spider, began, checked.untried)
     return report_of(spider, checked, context.secrets(spider)) | {"seconds": round(time.time() - began, 2)}
 
 
-def _close_incidents(context: Context, spider: str, began: float) -> None:
+def _close_incidents(context: Context, spider: str, began: float, untried: set[str]) -> None:
     with context.store.transaction() as db:
         for stored in incidents.latest(db, spider, ("open",), most=500):
             is_checked = all(field.diagnosis not in ("shortfall", "blocked") for field in stored.report.escalated)
-            if is_checked and stored.report.time < began:
+            if is_checked and stored.report.time < began and stored.report.id not in untried:
                 incidents.set_status(db, stored.report.id, "closed")
 
 

@@ -58,6 +58,9 @@ def _add_the_incidents(db: Connection, spider: str, evidence: Evidence) -> None:
             met.add(own.address)
             page = replace(KnownPage.of(own.address, Page(own.address.url, ""), {}, 0), context=own.context)
             evidence.failed.append(Target(Scope(own.callback, site_of(Request(own.address.url))), page, report.id))
+        for url in [] if pages else [url for url in report.urls[:MOST_KNOWN] if url.startswith("http")]:
+            page = KnownPage.of(Address(url), Page(url, ""), {}, 0)
+            evidence.failed.append(Target(Scope(report.callback, report.site), page, report.id, is_a_request=False))
         wanted = {target.page.address.digest for target in (*evidence.known, *evidence.failed)}
         saved |= {own.address.digest: text for own in pages if own.address.digest in wanted and (text := own.page)}
         evidence.saved.update(saved | evidence.saved)
@@ -87,7 +90,7 @@ def without(evidence: Evidence, secrets: Secrets, addresses: list[Address]) -> E
 
 def write_evidence(evidence: Evidence, path: Path) -> None:
     def target(own: Target) -> list[Any]:
-        return [own.scope, serialize.page_row(own.page), own.incident]
+        return [own.scope, serialize.page_row(own.page), own.incident, own.is_a_request]
 
     data = vars(evidence) | {"known": [*map(target, evidence.known)], "failed": [*map(target, evidence.failed)]}
     data |= {"saved": to_data(evidence.saved)}
@@ -97,9 +100,9 @@ def write_evidence(evidence: Evidence, path: Path) -> None:
 def read_evidence(path: Path) -> Evidence:
     """It raises ValueError for a file that `write_evidence` didn't write."""
 
-    def target(scope: list[str], row: dict[str, Any], incident: str) -> Target:
+    def target(scope: list[str], row: dict[str, Any], *about: Any) -> Target:
         row |= {name: base64.b64decode(row[name]) for name in ("request_body", "markup")}
-        return Target(Scope(*scope), serialize.to_page(row), incident)
+        return Target(Scope(*scope), serialize.to_page(row), *about)
 
     try:
         data = json.loads(path.read_bytes())

@@ -76,12 +76,12 @@ async def replay(runner: Runner, progress: Progress, pages: list[KeptPage], fiel
             result.replaces += [{"url": kept.address.url, "items": identities}] * bool(run.items)
         progress(result.pages, len(pages))
     known = [Target(Scope(*profile.key), page) for profile in stored.all() for page in profile.known]
-    result.failures += _losses(Evidence(known, ignored=[*stored.ignored_fields]), outcomes, fields)
+    result.failures += losses(Evidence(known, ignored=[*stored.ignored_fields]), outcomes, fields)
     result.failures += ["no page gave an item or a link"] * (not result.replaces and not result.links_not_followed)
     return result
 
 
-def _losses(evidence: Evidence, outcomes: list[Outcome], broken: list[str]) -> list[str]:
+def losses(evidence: Evidence, outcomes: list[Outcome], broken: list[str]) -> list[str]:
     """Returns a line for each field that broke and is blank still, and for each that is filled far less than usual."""
     scopes = {outcome.scope for outcome in outcomes}
     groups = groups_of(replace(evidence, known=[own for own in evidence.known if own.scope in scopes]), outcomes)

@@ -63,7 +63,7 @@ class Trial:
         self._runner = runner
         self._progress = progress
         self._saved = saved
-        self._profiles = {profile.key: profile for profile in runner.profiles.all() if with_repairs}
+        self._with_repairs = with_repairs
         self._targets = [*evidence.known, *evidence.failed]
         self._by_address = defaultdict[str, list[Target]](list)
         for target in self._targets:
@@ -91,7 +91,7 @@ class Trial:
     async def repeat(self, targets: Iterable[Target]) -> None:
         """Sends the stored requests again, each once."""
         steps: dict[tuple[Scope, Address], _Step] = {}
-        for target in targets:
+        for target in (target for target in targets if target.is_a_request):
             address = target.page.address
             if may_repeat(self._runner, address) if self._saved is None else address.digest in self._saved:
                 try:
@@ -184,7 +184,8 @@ class Trial:
             request, address = step.request, address_of(step.request)
             variant = self._variants.of(request)
             step.request = unused(request)
-            step.run = PageRun(self._profiles.get(step.scope), (self._saved or {}).get(address.digest))
+            state = await self._runner.profiles.scope_for(request) if self._with_repairs else None
+            step.run = PageRun(state.profile if state else None, (self._saved or {}).get(address.digest))
             await self._runner.run(request, step.run)
             outcome = outcome_of(step.scope, address, step.run)
             outcome.is_repeated = step.target is not None

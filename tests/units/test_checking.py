@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -133,6 +134,15 @@ def test_a_flag_that_turns_constant_is_a_fault_if_the_page_contradicts_it_and_el
     assert found.verdicts[2].doubts[0] == "is_free is False in all 12 items, where its known values differ"
 
 
+@pytest.mark.parametrize(("days_ago", "is_excused"), [(0, False), (10, True)])
+def test_the_oldest_entries_may_go_only_as_time_passes(days_ago, is_excused):
+    known = Target(SCOPE, replace(KNOWN.page, seen=time.time() - days_ago * 86400))
+    found = judge(Evidence([known]), [outcome(reader(rows="li:nth-child(n+4)"), listing(NEW, range(6)), known=known)])
+    assert (found.passed, bool(found.verdicts[0].doubts)) == (is_excused, is_excused)
+    found = judge(Evidence([known]), [outcome(WRONG["some rows"][0], listing(NEW, range(6)), known=known)])
+    assert found.failed
+
+
 def test_a_site_that_is_down_is_neither_a_pass_nor_a_fault():
     down = Outcome(SCOPE, Address(URL), None, 503, [], error="the site answers 503", known=KNOWN)
     found = judge(Evidence([KNOWN]), [down], is_whole=True)
@@ -146,6 +156,7 @@ def test_an_incidents_page_must_work_though_the_known_ones_do():
     evidence, read = Evidence([KNOWN], [failed], {"abc": ["price"]}), reader("b::text, h3::text", "i::text")
     second = replace(outcome(read, listing(NEW, [9]), known=None, failed=failed), address=other)
     found = judge(evidence, [outcome(read, KNOWN_PAGE), second])
+    assert judge(evidence, [outcome(read, KNOWN_PAGE)]).untried == {"abc"}
     assert faults(found).startswith("incidents' pages work: price is still blank in 1 of 1 item of incident abc")
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from datetime import date
 
 from ...detect.item_checks import is_blank
 from ...evidence.known_pages import MOST_ITEMS
 from ..views import counted, shorten
-from .evidence import Evidence, Outcome, Scope, Verdict
-from .groups import Group, own_texts
+from .evidence import Evidence, Item, Outcome, Scope, Verdict
+from .groups import Group, aged_out, own_texts
 from .words import leaves, sign_of
 
 _ENOUGH = 0.7  # of the known items
@@ -68,25 +69,34 @@ def _judge_a_scope(
     barren = [outcome for outcome in own if not outcome.items and not outcome.links and not outcome.raised]
     if len(barren) * 2 > len(own) and all(page.items for page in known):
         verdict.details.append(f"{name} makes no item of {len(barren)} of {counted(len(own), 'page')}")
+    shown, missed = _still_shown(revisited, ran, groups)
+    aged = {id(item) for group in groups for item in aged_out(group, date.today())}
+    lost = [text for item, text in missed if id(item) not in aged]
+    if len(missed) <= shown * (1 - _ENOUGH):
+        _compare_the_numbers(verdict, [outcome for outcome in revisited if outcome.is_in_place])
+        return
+    then = sum(len(outcome.known.page.items) for outcome in revisited if outcome.known)
+    is_a_window = sum(len(outcome.items) for outcome in revisited) >= then  # as for the latest few of a long list
+    lines = verdict.doubts if is_a_window or len(lost) <= shown * (1 - _ENOUGH) else verdict.details
+    lacking = f"{len(missed)} of the {counted(shown, 'known item')} that are still on their pages"
+    lines.append(f"{lacking} are not made, such as {shorten([*lost, missed[0][1]][0], 80)!r}")
+
+
+def _still_shown(
+    revisited: Sequence[Outcome], ran: Sequence[Outcome], groups: Sequence[Group]
+) -> tuple[int, list[tuple[Item, str]]]:
+    """Returns how many known items are still on their pages, and each that is not made, with a text of it."""
     made = {sign_of(text) for outcome in ran for item in outcome.items for _, text in leaves(item)}
     paired = {id(known.item) for group in groups for known, _ in group.pairs}
-    shown = missed = 0
-    example = ""
-    for outcome in revisited:
-        assert outcome.known
-        for item, texts in zip(outcome.known.page.items, own_texts(outcome.known), strict=True):
-            if texts and all(map(outcome.wording.shows, texts)):
-                shown += 1
-                if id(item) not in paired and made.isdisjoint(map(sign_of, texts)):
-                    missed, example = missed + 1, max(texts, key=len)
-    if missed > shown * (1 - _ENOUGH):
-        lacking = f"{missed} of the {counted(shown, 'known item')} that are still on their pages"
-        then = sum(len(outcome.known.page.items) for outcome in revisited if outcome.known)
-        is_a_window = sum(len(outcome.items) for outcome in revisited) >= then  # as for the latest few of a long list
-        lines = verdict.doubts if is_a_window else verdict.details
-        lines.append(f"{lacking} are not made, such as {shorten(example, 80)!r}")
-    else:
-        _compare_the_numbers(verdict, [outcome for outcome in revisited if outcome.is_in_place])
+    shown = [
+        (item, texts)
+        for outcome in revisited
+        if outcome.known
+        for item, texts in zip(outcome.known.page.items, own_texts(outcome.known), strict=True)
+        if texts and all(map(outcome.wording.shows, texts))
+    ]
+    missed = [(item, texts) for item, texts in shown if id(item) not in paired and made.isdisjoint(map(sign_of, texts))]
+    return len(shown), [(item, max(texts, key=len)) for item, texts in missed]
 
 
 def _compare_the_numbers(verdict: Verdict, revisited: Sequence[Outcome]) -> None:
@@ -124,7 +134,7 @@ def judge_incidents(evidence: Evidence, outcomes: Sequence[Outcome], groups: Seq
     for id, scope in {target.incident: target.scope for target in evidence.failed}.items():
         own = [o for o in outcomes if o.failed and o.failed.incident == id and o.has_run and not o.is_gone]
         if not own:
-            verdict.doubts.append(f"the pages of incident {id} are gone, or the spider no longer asks for them")
+            verdict.doubts.append(f"the pages of incident {id} are gone, or the spider didn't come to them")
             continue
         known = [target.page for target in evidence.known if target.scope == scope]
         is_always_fruitful = all(page.items or page.context.get("links") for page in known)

@@ -29,6 +29,7 @@ class Target:
     scope: Scope
     page: KnownPage
     incident: str = ""  # in which it failed; such a page has no known values
+    is_a_request: bool = True  # or only its URL is known, so the spider itself must come to it
 
     @cached_property
     def old(self) -> Page:

@@ -24,7 +24,7 @@ from .words import is_an_address, leaves, sign_of
 FILLS, KINDS, VALUES = "fields present", "values sane", "known values agree"
 
 _USUAL = 0.8  # the share of known items that have a field that is expected of any item
-_ALWAYS_AFTER = 5  # known items
+_ENOUGH_KNOWN = 5  # to say that a field is always filled, or always varies
 _BY_CHANCE = 0.01
 _LOOKED_AT = 20  # values of a field
 _FEWEST_ALIKE = 4
@@ -41,7 +41,7 @@ def judge_fills(groups: Sequence[Group]) -> Verdict:
             usual, total = group.usual_fill(name), len(group.found)
             blank = total - len(group.found_values(name))
             line = f"{name} is blank in {blank} of {counted(total, 'item')}, where {usual:.0%} of the known ones had it"
-            is_always = usual == 1 and len(group.known) >= _ALWAYS_AFTER
+            is_always = usual == 1 and len(group.known) >= _ENOUGH_KNOWN
             if lost and len(lost) >= len(had) * _SOME:
                 value, url = shorten(repr(lost[0][0].item[name]), 80), lost[0][1].outcome.address.url
                 verdict.details.append(
@@ -111,7 +111,7 @@ def _spread(values: list[Any]) -> list[Any]:
 
 
 def _varies(values: list[Any]) -> bool:
-    return len(set(map(str, values))) >= max(3, len(values) / 2)
+    return len(set(map(str, values))) >= max(_ENOUGH_KNOWN, len(values) / 2)
 
 
 def judge_values(groups: Sequence[Group]) -> Verdict:

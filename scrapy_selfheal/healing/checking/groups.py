@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, NamedTuple
 
 from ...detect.item_checks import is_blank
 from ...evidence.known_pages import MOST_ITEMS
 from ...values.compare import same_value
+from ...values.dates import readings
 from .evidence import Evidence, Item, Outcome, Scope, Target
 from .words import leaves, sign_of, words_of
 
@@ -135,3 +137,23 @@ def own_texts(target: Target) -> list[list[str]]:
         ]
         for texts in items
     ]
+
+
+def aged_out(group: Group, today: date) -> Iterator[Item]:
+    """Yields the known items that a spider which skips old entries may have left behind since it made them.
+
+    They are older than any item of today. Such a limit moves with the clock, by the day or by the calendar year.
+    """
+    for name in group.fields:
+        known = [(day, own) for own in group.known if (day := _day_of(own.item.get(name)))]
+        if known and (found := [day for value in group.found_values(name) if (day := _day_of(value))]):
+            first, first_today = min(day for day, _ in known), min(found)
+            for day, (item, target) in known:
+                seen = date.fromtimestamp(target.page.seen)
+                moved = max((today - seen).days, 366 * (today.year - seen.year))
+                if target.page.seen and day < first_today and (day - first).days < moved:
+                    yield item
+
+
+def _day_of(value: Any) -> date | None:
+    return next((day for _, day in readings(value)), None) if isinstance(value, str) else None

@@ -20,6 +20,7 @@ class Checked:
     pages: int
     can_tell: bool  # enough was seen for a pass to mean something
     fields: list[str]  # that the items have, filled or not
+    untried: set[str]  # the incidents whose pages the spider may still ask for, and that were not run
     repairs_used: int = 0
     crawled: bool = False
     outcomes: Sequence[Outcome] = field(default=(), repr=False)
@@ -37,6 +38,8 @@ class Checked:
 
 def judge(evidence: Evidence, outcomes: Sequence[Outcome], is_whole: bool = False) -> Checked:
     """Gives every verdict that needs no further run. `is_whole` says that a crawl ran to its end."""
+    tried = {own.failed.incident for own in outcomes if own.failed and (own.has_run or own.is_gone)}
+    untried = set() if is_whole else {target.incident for target in evidence.failed} - tried
     reached = {outcome.scope for outcome in outcomes if outcome.has_run and not outcome.is_repeated}
     outcomes = [own for own in outcomes if not (own.is_repeated and own.scope in reached and _is_out_of_date(own))]
     groups = groups_of(evidence, outcomes)
@@ -47,7 +50,7 @@ def judge(evidence: Evidence, outcomes: Sequence[Outcome], is_whole: bool = Fals
     lost = sum(not outcome.has_run and not outcome.is_gone for outcome in outcomes)
     can_tell = ran > lost and any(group.found for group in groups)
     fields = sorted({name for outcome in outcomes for item in outcome.items for name in item})
-    return Checked(verdicts, ran, can_tell, fields, outcomes=outcomes, groups=groups)
+    return Checked(verdicts, ran, can_tell, fields, untried, outcomes=outcomes, groups=groups)
 
 
 def _is_out_of_date(outcome: Outcome) -> bool:
