@@ -1,5 +1,7 @@
 """The commands that run a spider leave all that belongs to its real crawls as it was."""
 
+import json
+
 from shop import layouts
 
 HISTORIES = {
@@ -21,14 +23,14 @@ def test_check_heal_and_replay_write_to_no_feed_or_history(project, site):
     project.always["EXTENSIONS"] = {}  # the tests' own writes a file
     site.show(layouts.sign_in, after=40)
     project.crawl()
-    (line,) = [line for line in project.command("status").stdout.splitlines() if "withheld" in line]
+    (incident,) = json.loads(project.command("history", "--json").stdout)
     before = files_of(project)
     assert {"job", "stats", "httpcache"} <= {part for path in before for part in path.parts}
 
     site.show(layouts.renamed)
     assert project.command("check", "plants", "-a", f"shop={site.url}").returncode == 1
     assert "plant__cost" in project.command("heal", "plants").stdout
-    assert "Wrote" in project.command("replay", line.split()[0], "-o", "again.jsonl").stdout
+    assert "Wrote" in project.command("replay", incident["id"], "-o", "again.jsonl").stdout
     after = files_of(project)
     assert after.pop(project.folder / "again.jsonl")
     assert after == before
