@@ -67,17 +67,17 @@ def make_server(actions: Actions, port: int) -> ThreadingHTTPServer:
             with turn:
                 is_known = pages.render(spider_page(spider := form.get("id", ""))) is not None
             return _Reply(200, pages.patch(spider, actions.patch_of(spider))) if is_known else not_found()
-        decision = {
+        choices: dict[str, Callable[..., decisions.Decision]] = {
             "approve": decisions.approve,
             "reject": decisions.reject,
             "rollback": decisions.rollback,
             "accept": partial(decisions.accept, field=form.get("field", "")),
-        }.get(name)
-        if decision is None:
+        }
+        if name not in choices:
             return not_found()
         try:
             with turn:
-                decisions.decide(actions.store, actions.folder, decision, form.get("id", ""))
+                decisions.decide(actions.store, actions.folder, choices[name], form.get("id", ""))
         except decisions.Refused as error:
             return problem(409, "Nothing was changed", f"It may have been decided meanwhile: {error}.")
         back = form.get("page", "")

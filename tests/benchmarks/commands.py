@@ -55,7 +55,7 @@ def measure(database):
         multiply(store := Store(project.data, database))
         project.configure(SPIDER_MODULES=["nursery.spiders"])
         options = {"cwd": folder, "env": project.environment, "capture_output": True}
-        for command in (["list"], ["selfheal", "status"]):
+        for command in (["list"], ["selfheal", "status"], ["selfheal", "history"]):
             seconds = median_seconds(lambda c=command: subprocess.run([sys.executable, "-m", "scrapy", *c], **options))
             print(f"scrapy {' '.join(command)}: {seconds:.2f} s")
         store.stay_connected()  # as the dashboard does

@@ -49,6 +49,10 @@ def test_a_transform_is_written_after_the_items_agree_and_a_dry_run_changes_noth
     patched = project.crawl("own", ADDONS={})
     assert [item | {"time": 0} for item in patched.items] == [item | {"time": 0} for item in healed.items]
 
+    assert project.crawl("own").outcome == "quiet"
+    site.show(layouts.sold_out)
+    assert project.crawl("own").outcome == "escalated", "a Find that stops matching is noticed"
+
 
 def test_a_use_that_cannot_be_edited_keeps_the_repair_in_force(project, site, selfheal):
     path = own_spider(project, """'sign': response.css("span." + "price::text".lower()).re_first("^."),""")
