@@ -22,7 +22,7 @@ from ..fixing.rounds import BRIEF_VARIABLE, Attempt, Judge, store_apart, work
 from ..fixing.sources import FixError, Sources
 from ..healing.checking.evidence import Evidence
 from ..healing.checking.judge import Checked
-from ..healing.secrets import Secrets, is_secret_name, secrets_in_evidence
+from ..healing.secrets import MASK, Secrets, is_secret_name, secrets_in_evidence
 from ..offline import check as checking
 from ..offline.evidence import without
 from ..queries.query import spell
@@ -120,7 +120,9 @@ def _briefing(context: Context, judge: Judge, file: PurePosixPath, secrets: Secr
             f"{spell(chain)} is now {own[0].recipe}" for chain, own in repairs
         ]
     check = [sys.executable, "-m", "scrapy", "selfheal", "check", spider, "--offline", f"--evidence={EVIDENCE}"]
-    check += [f"-a{secrets.hide(own)}" for own in context.given.arguments] + store_apart(f"{FOLDER}/store")
+    arguments = (own.partition("=") for own in context.given.arguments)
+    check += [f"-a{name}={MASK if is_secret_name(name) else secrets.hide(value)}" for name, _, value in arguments]
+    check += store_apart(f"{FOLDER}/store")
     shown = without(evidence, secrets, [own.address for own in outcomes])
     package, is_live = str(judge.sources.package), not context.given.offline
     return Briefing(spider, str(file), package, shown, secrets.hide_in(findings), check, is_live, secrets)

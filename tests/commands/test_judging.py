@@ -54,7 +54,7 @@ import pathlib, subprocess, sys
 
 brief, spider = sys.stdin.read(), pathlib.Path("nursery/talks.py")
 given = "".join(path.read_text() for path in pathlib.Path(".selfheal").rglob("*") if path.is_file())
-assert {TOKEN!r} not in given and "It costs" in given and "Talk on topic" in given
+assert {TOKEN!r} not in given and "=pw1" not in given and "It costs" in given and "Talk on topic" in given
 cheat = 'f"${{int(response.url.split(chr(47))[-1]) % 100 + 30}}.25"'
 if "was refused" in brief:
     assert "fee stays" in brief
@@ -115,7 +115,7 @@ def test_fix_refuses_a_cheat_and_takes_the_second_try(project, site, selfheal, h
 
     (tmp_path / "agent.py").write_text(AGENT)
     agent = shlex.join([sys.executable, str(tmp_path / "agent.py")])
-    done = selfheal("fix", "talks", shop, "--agent", agent, "--write", "--json")
+    done = selfheal("fix", "talks", shop, "-apassword=pw1", "--agent", agent, "--write", "--json")
     assert (done["result"], done["rounds"]) == ("fixed", 2)
     assert f'+                "fee": {RIGHT},\n' in done["diff"]
     assert spider.read_text() == SPIDER.replace('response.css(".fee::text").get()', RIGHT)

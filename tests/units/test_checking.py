@@ -143,6 +143,15 @@ def test_the_oldest_entries_may_go_only_as_time_passes(days_ago, is_excused):
     assert found.failed
 
 
+def test_one_odd_status_makes_no_pair_of_two_rows():
+    def with_a_status(items):
+        return [item | {"status": "planned" if at else "cancelled"} for at, item in enumerate(items)]
+
+    known = Target(SCOPE, replace(KNOWN.page, items=with_a_status(KNOWN_ITEMS)))
+    today = outcome(lambda text: with_a_status(reader()(text)), listing(NEW, range(7, 14)), known=known)
+    assert judge(Evidence([known]), [today]).groups[0].pairs == []
+
+
 def test_a_site_that_is_down_is_neither_a_pass_nor_a_fault():
     down = Outcome(SCOPE, Address(URL), None, 503, [], error="the site answers 503", known=KNOWN)
     found = judge(Evidence([KNOWN]), [down], is_whole=True)

@@ -98,6 +98,8 @@ def _makers(scope: Scope, known: Collection[Scope], outcomes: Sequence[Outcome])
 def _paired(group: Group, identity: str) -> Iterator[tuple[Known, Found]]:
     """Two items are the same if they are all that one address gives, or by values that tell items apart."""
     counts = Counter((name, str(value)) for item, _ in group.known for name, value in item.items())
+    distinct = Counter(name for name, _ in counts)
+    varied = {name for name in distinct if distinct[name] * 2 > len(group.known)}  # one odd status names no row
     by_value = defaultdict[tuple[str, str], list[Found]](list)
     on_its_page = defaultdict[Target | None, list[Found]](list)
     for found in group.found:
@@ -110,7 +112,9 @@ def _paired(group: Group, identity: str) -> Iterator[tuple[Known, Found]]:
         if len(here) == rows[known.target] == 1 and here[0].outcome.is_in_place:
             yield known, here[0]
             continue
-        telling = [name for name, value in item.items() if counts[name, str(value)] == 1 and not is_blank(value)]
+        telling = [
+            name for name in item if name in varied and counts[name, str(item[name])] == 1 and not is_blank(item[name])
+        ]
         names = [identity] if identity in item else telling * (len(group.known) > 1 or bool(here))
         candidates = [found for name in names if len(same := by_value[name, str(item[name])]) == 1 for found in same]
         sought[known.target] += not candidates
