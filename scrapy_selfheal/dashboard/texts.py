@@ -62,7 +62,7 @@ def _lines(markup: str) -> Iterator[tuple[int, int, str]]:
             at += 2
             continue
         yield token.start(), len(opened), token[0]
-        is_cut_short = not token.start() and markup.endswith("…")
+        is_cut_short = markup.endswith("…") and name not in ("img", "meta") and token[0].endswith(">")
         if name and token[0] != closing and (closing in markup[token.end() :] or is_cut_short):
             opened.append(name)
 
