@@ -16,6 +16,8 @@ from ..store import profiles as stored_profiles
 from ..store import renaming
 from .scrapy_compat import get_spider_loader
 
+_OF_SAVEFIXTURE = "injectable"  # the spider that scrapy-poet's command makes up, which no project ever had
+
 
 def has_the_callback(spider: object, profile: Profile) -> bool:
     return not profile.is_a_method or hasattr(spider, profile.callback)
@@ -51,7 +53,7 @@ def load_or_take_over(db: Connection, crawler: Crawler, spider: str) -> tuple[li
     modules = [base.__module__ for base in crawler.spidercls.__mro__]
     former = [
         name
-        for name in renaming.spiders_without_a_class(db, present)
+        for name in renaming.spiders_without_a_class(db, [*present, _OF_SAVEFIXTURE])
         if spider in present and _is_written_in(stored_profiles.load(db, name, with_pages=False), modules)
     ]
     return (stored_profiles.load(db, former[0]), former[0]) if len(former) == 1 else ([], "")
