@@ -6,6 +6,7 @@ from hypothesis import settings
 from shop.server import serve
 
 from tests import servers
+from tests.crawls.nights import Nights, marina
 from tests.harness import Project, Site
 from tests.messages_api import KEY, MessagesApi
 
@@ -65,3 +66,9 @@ def database(request):
 def on_each_database(project, database):
     project.always["SELFHEAL_DATABASE_URL"] = database
     project.configure()
+
+
+@pytest.fixture
+def nights(tmp_path):
+    with marina() as site:
+        yield Nights(tmp_path / "store", site)

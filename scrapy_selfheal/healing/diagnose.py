@@ -160,6 +160,8 @@ class Examination:
         query = task.query
         if query.opaque:
             return Diagnosis.LAYOUT, "the spider edits the page before this query, so no repair of it can be proved"
+        if stand_in := _stand_in(broken):
+            return stand_in[0], f"its known pages have lost their values, and the site serves {stand_in[1]}"
         values = [(e.example, v) for e in shown for row in (e.example.rows[:1] or [e.example.known]) for v in row[:1]]
         places = ((value, place_of(value, example.document, query.name)) for example, value in values[:3])
         value, place = next(((value, place) for value, place in places if place), ("", None))
@@ -170,8 +172,6 @@ class Examination:
             evidence = f"{len(shown)} of {len(broken)} known values are still on their pages, but no recipe is proved"
             return Diagnosis.LAYOUT, evidence + where
         evidence = f"none of {len(broken)} known values is on its page any more"
-        if stand_in := _stand_in(broken):
-            return stand_in[0], f"{evidence}; the site serves {stand_in[1]}"
         example, pair = broken[0].example, broken[0].pair
         if example.current:
             was, now = (shorten(values[0], 80) for values in (example.known, example.current))
@@ -179,6 +179,8 @@ class Examination:
                 Diagnosis.LAYOUT,
                 f"it gives something else for {counted(len(broken), 'known value')}: {was!r} is now {now!r}",
             )
+        if query.pattern and broken[0].matches_something:
+            return Diagnosis.LAYOUT, f"it still finds text, which the pattern {query.pattern!r} no longer matches"
         if example.is_redesigned or (not self._keeps_other_values(broken) and not pair.known.is_supplied):
             how = "in new markup and with" if has_new_markup([pair.old], pair.document) else "with"
             return Diagnosis.LAYOUT, f"the page is there, {how} new content, so no known value can prove a repair"

@@ -4,6 +4,7 @@
 `fare` rightly. It also healed `offer` onto what members pay, after the offer had ended.
 """
 
+import runpy
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from scrapy_selfheal.store import incidents, profiles, runs
 from scrapy_selfheal.store.database import Store
 
 DUMP = Path(__file__).parents[1] / "stores/schema_1.sql"
+SETTINGS = DUMP.with_name("settings_0_1.py")
 
 
 class Ferries(Spider):
@@ -49,7 +51,7 @@ class Pages:
         return HtmlResponse(request.url, body=body, encoding="utf-8")
 
 
-async def crawl(folder, night):
+async def crawl(folder, night, **own):
     items = []
 
     def add(item):
@@ -59,7 +61,7 @@ async def crawl(folder, night):
     quiet = {"TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False, "DOWNLOAD_DELAY": 0}
     from scrapy.crawler import AsyncCrawlerRunner  # here, since tests on an older Scrapy import this module
 
-    runner = AsyncCrawlerRunner(settings | quiet | {"SELFHEAL_DIR": str(folder)})
+    runner = AsyncCrawlerRunner(settings | quiet | own | {"SELFHEAL_DIR": str(folder)})
     crawler = runner.create_crawler(Ferries)
     crawler.signals.connect(add, signals.item_scraped)
     await runner.crawl(crawler)
@@ -92,6 +94,19 @@ async def test_its_right_repair_answers_and_its_wrong_one_becomes_a_suggestion(f
     for _ in range(2):
         assert await crawl(folder, "after") == {"fare": ["£21.50", "£34.50", "£47.50", "£60.50"], "offer": ["None"] * 4}
         assert statuses(folder) == {"fare": "active", "offer": "suggested"}
+
+
+@deferred_f_from_coro_f
+async def test_a_settings_file_of_that_release_works_with_it(folder, caplog):
+    written = {name: value for name, value in runpy.run_path(str(SETTINGS)).items() if name.isupper()}
+    assert await crawl(folder, "after", **written) == {
+        "fare": ["£21.50", "£34.50", "£47.50", "£60.50"],
+        "offer": ["None"] * 4,
+    }
+    with Store(folder).transaction(write=False) as db:
+        newest, *earlier = runs.latest(db, "ferries")
+    assert {run.scope for run in earlier} == {newest.scope}  # so they are compared
+    assert not [record for record in caplog.records if record.levelname == "ERROR" and "offer" not in record.message]
 
 
 @deferred_f_from_coro_f
