@@ -56,6 +56,7 @@ class ScopeState:
         self.given_up_fields: set[str] = set()
         self.explained_fields: set[str] = set()  # whose gaps the known pages were asked about
         self.open_incident = ""
+        self.is_kept_out = False  # by a block, a wall or an outage, which has been escalated
         self._is_looked_into = False  # by an incident, which needs its queries to stay
         self.was_quiet = False  # a known page had nothing new, or a list was rightly empty
         self.page_with_news = ""  # a known one
@@ -294,6 +295,8 @@ class ScopeState:
 
     def take_changed_fields(self) -> list[tuple[str, str]]:
         """Returns, once, each field whose values are no longer right, with the evidence."""
+        if self.is_kept_out:  # so its items are made of another page
+            return []
         traced = {name for query in self.profile.checked if query.use != "processed" for name in query.fields}
         changed = [entry for entry in self.profile.item_changes.take_changed(traced) if self.still_minds(entry[0])]
         self.give_up_fields([name for name, _ in changed])
@@ -378,8 +381,9 @@ class ScopeState:
     def note_the_layouts(self, are_two: bool) -> None:
         self.has_two_layouts = are_two
 
-    def note_an_escalation(self, incident: str) -> None:
+    def note_an_escalation(self, incident: str, diagnosis: str = "") -> None:
         self.open_incident = incident
+        self.is_kept_out |= diagnosis in (Diagnosis.BLOCKED, Diagnosis.GONE, Diagnosis.OUTAGE, Diagnosis.WITHHELD)
 
 
 def _digests(values: Values) -> dict[Chain, int]:

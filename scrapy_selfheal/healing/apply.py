@@ -128,7 +128,7 @@ class Decisions:
     def escalate(self, broken: FieldReport) -> None:
         self.diagnoses.add(Diagnosis(broken.diagnosis))
         self.escalated.append(broken)
-        self._scope.note_an_escalation(self._incident_id)
+        self._scope.note_an_escalation(self._incident_id, broken.diagnosis)
 
     def name_a_move(self, move: str) -> None:
         """Adds a redirect to what is escalated. It is the cause, unless known values show that the markup is."""

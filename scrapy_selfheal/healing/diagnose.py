@@ -179,8 +179,9 @@ class Examination:
                 Diagnosis.LAYOUT,
                 f"it gives something else for {counted(len(broken), 'known value')}: {was!r} is now {now!r}",
             )
-        if query.pattern and broken[0].matches_something:
-            return Diagnosis.LAYOUT, f"it still finds text, which the pattern {query.pattern!r} no longer matches"
+        pattern = next(own.pattern for own in self._snapshot.queries if own.chain == query.chain)  # a task's is cut
+        if pattern and broken[0].matches_something:
+            return Diagnosis.LAYOUT, f"it still finds text, which the pattern {pattern!r} no longer matches"
         if example.is_redesigned or (not self._keeps_other_values(broken) and not pair.known.is_supplied):
             how = "in new markup and with" if has_new_markup([pair.old], pair.document) else "with"
             return Diagnosis.LAYOUT, f"the page is there, {how} new content, so no known value can prove a repair"
