@@ -118,7 +118,9 @@ class RunVerdict:
             return []
         profile, problems = scope.profile, []
         has_worked = bool(len(profile.known) or profile.fills.pages.filled)
-        for trouble in scope.failures.take_trouble(self._usual_failures(scope), has_worked, profile.leads_on):
+        for trouble in scope.failures.take_trouble(
+            self._usual_failures(scope), has_worked, profile.leads_on, is_first=not scope.has_run_before
+        ):
             if not (trouble.is_of_pages and scope.given_up):  # which the broken query explains
                 report = FieldReport("the pages", trouble.cause, trouble.evidence)
                 problems.append(RunProblem(reports=[report], urls=trouble.urls))

@@ -81,6 +81,7 @@ def of_wrong_values(scope: ScopeState, document: Document, reading: Reading, fie
                 name: [
                     cell
                     for other in _feeders(profile, name, fields, query)
+                    if other.chain[0].language != "json" or chain[0].language == "json"  # or it reads this one's script
                     for cell in _filled(reading.values[other.chain])
                 ]
                 for name in fields_fed_by(query, fields) or ()

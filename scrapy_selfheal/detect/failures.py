@@ -107,10 +107,13 @@ class Failures:
         kinds = [kind for kind, share in self.shares.items() if share > _highest_usual(usual.get(kind, 0))]
         return sorted(map(self._trouble, kinds), key=lambda trouble: -trouble.pages)
 
-    def take_trouble(self, usual: Mapping[str, float], has_worked: bool, leads_on: bool) -> list[Trouble]:
+    def take_trouble(
+        self, usual: Mapping[str, float], has_worked: bool, leads_on: bool, is_first: bool = False
+    ) -> list[Trouble]:
         """Returns, once, each kind that is too common for a sound run.
 
         `has_worked` tells that the callback has had healthy pages here, and `leads_on` that they hold rows or links.
+        A few exceptions in a spider's first run are its own habit.
         """
         found = []
         for trouble in self.unusual(usual):
@@ -119,6 +122,7 @@ class Failures:
             costs_more = has_worked and leads_on and trouble.cause in _OF_NO_ONE_PAGE
             is_enough = trouble.pages >= _ENOUGH or is_limited or costs_more or (matters and share >= _MUCH)
             tolerated = 0.01 if is_limited else _TOLERATED.get(trouble.cause, 0.05)
+            tolerated = _MUCH if is_first and trouble.cause is Diagnosis.ERROR else tolerated
             if is_enough and share > _highest_usual(usual.get(kind, 0)) + tolerated and kind not in self._told:
                 self._told.add(kind)
                 found.append(trouble)

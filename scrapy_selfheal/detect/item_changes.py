@@ -24,6 +24,7 @@ _TELLING = 4  # characters
 _MOST_COMPARED = 100
 _BY_CHANCE = 1e-3
 _LONG_RUN = 20  # items
+_LONG_TEXT = 40  # characters
 
 
 class _Comparison(NamedTuple):
@@ -83,9 +84,10 @@ class ItemChanges:
         compared = self._compared.get(name, [])
         has_all_changed = len(compared) >= _ENOUGH and all(own.was != own.now for own in compared)
         if count >= _ENOUGH and not is_blank(value) and count >= min(self._items, _LONG_RUN):
-            is_text = kind_of(str(value)) != "number" and not any(map(str.isdigit, str(value)))
+            # Ratings and dates may all be one by chance, but amounts aren't all nought.
+            is_telling = set(filter(str.isdigit, str(value))) <= {"0"} or len(str(value)) > _LONG_TEXT
             is_unlikely = (1 / (self._varied[name] + 1)) ** (count - 1) < _BY_CHANCE
-            if (has_all_changed and (is_text or is_unlikely)) or (is_unlikely and (is_text or count >= _LONG_RUN)):
+            if is_telling and (has_all_changed or is_unlikely):
                 return f"it was different in every item, and is now {value!r} in {count} items in a row"
         if not has_all_changed:
             return ""

@@ -46,6 +46,7 @@ class ScopeState:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.began = time.time()
+        self.has_run_before = bool(profile.fills.pages.items)
         self.pages = self.items = 0
         self.states: dict[Chain, QueryState] = {}
         self.misreadings: dict[Chain, Misreading] = {}  # of the queries that are proved wrong
@@ -130,7 +131,7 @@ class ScopeState:
     def would_lose_evidence(self, address: Address, values: Values) -> bool:
         """Returns whether the page lacks a value that its known self has, while that value may be going everywhere."""
         known = self.profile.known.get(address)
-        lost = known.pattern - pattern_of(values) if known else ()
+        lost = (known.pattern & self.profile.queries.keys()) - pattern_of(values) if known else ()
         return any(chain not in self._matched or self.runs[chain].misses >= _LONG_GAP for chain in lost)
 
     # What is suspect about a page.

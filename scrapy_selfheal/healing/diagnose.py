@@ -14,6 +14,7 @@ from ..evidence.templates import has_new_markup
 from ..gate.choice import Decision
 from ..gate.repairs import repair_from
 from ..queries.blobs import blobs_of
+from ..queries.places import class_names
 from ..queries.query import Query, rows_of
 from ..queries.reader import filled
 from ..values.text import kind_of
@@ -128,7 +129,7 @@ class Examination:
         if not any(entry.change is Change.LOST for entry in broken):
             return False
         known = [page.values.get(query.chain, []) for page in self._snapshot.known]
-        if known and not is_well_known(task.baseline, known) and not _has_lost_its_markup(broken):
+        if known and not is_well_known(task.baseline, known) and not _is_more_than_chance(broken):
             return False
         if rows_of(query.chain) and (cells := [cell for own in known for cell in own]):
             share *= sum(map(any, cells)) / len(cells)
@@ -199,10 +200,10 @@ def _stand_in(broken: list[Compared]) -> tuple[Diagnosis, str] | None:
     return stand_in_for([(pair.known, pair.document) for pair in dict.fromkeys(entry.pair for entry in broken)])
 
 
-def _has_lost_its_markup(broken: list[Compared]) -> bool:
-    """Returns whether the page has other markup now, or the value is one that a person or a fixture vouches for."""
+def _is_more_than_chance(broken: list[Compared]) -> bool:
+    """Returns whether the page has new markup, or the value is one that a person or a fixture vouches for."""
     pair = broken[0].pair
-    return pair.known.pinned or bool(pair.known.fixture) or has_new_markup([pair.old], pair.document)
+    return pair.known.pinned or bool(pair.known.fixture) or not class_names(pair.document) <= class_names(pair.old)
 
 
 def _agrees_by_chance(entry: Compared, broken: list[Compared]) -> bool:
