@@ -18,9 +18,9 @@ from ..detect.state import ScopeState
 from ..healing.outcome import Finding
 from ..healing.report import FieldReport, where
 from ..queries.query import Chain, Query
-from .incident import RunProblem
 from .incidents import Incidents
 from .page_check import PageCheck
+from .run_problem import RunProblem
 from .services import Services
 
 logger = logging.getLogger("scrapy_selfheal")

@@ -10,7 +10,7 @@ import logging
 import time
 from collections.abc import Mapping, Set
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from scrapy import Request
 
@@ -37,6 +37,7 @@ from .downloads import Downloads
 from .gathering import Gathering, find_a_new_address
 from .page_check import Fate, PageCheck
 from .proposers import OUTSIDE_ATTEMPTS, OUTSIDER, wait_for_help
+from .run_problem import RunProblem
 from .services import Services
 from .waiting import Event, run_in_thread
 
@@ -47,22 +48,6 @@ _MOST_ROUNDS = 3  # incidents that one page may sit through
 
 class Stopped(BaseException):
     """This ends an incident's work in its thread. It is no Exception, so that no proposer swallows it."""
-
-
-@dataclass
-class RunProblem:
-    """A run problem is trouble that shows in no one page."""
-
-    fields: list[str] = field(default_factory=list)  # that new items lack
-    queries: list[Chain] = field(default_factory=list)  # that have gone on finding nothing
-    reports: list[FieldReport] = field(default_factory=list)
-    urls: list[str] = field(default_factory=list)
-
-    def add(self, other: RunProblem) -> None:
-        self.fields += [name for name in other.fields if name not in self.fields]
-        self.reports += other.reports
-        self.urls += other.urls
-        self.queries += other.queries
 
 
 class Incident:

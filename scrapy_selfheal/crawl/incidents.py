@@ -10,8 +10,9 @@ from scrapy import Request
 from twisted.python.failure import Failure
 
 from ..detect.state import ScopeState
-from .incident import Incident, RunProblem
+from .incident import Incident
 from .page_check import PageCheck
+from .run_problem import RunProblem
 from .scrapy_compat import is_running
 from .services import Services
 from .waiting import Event, gather, start, wait_until

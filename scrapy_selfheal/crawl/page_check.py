@@ -95,7 +95,7 @@ class PageCheck:
         if page:
             self.check()
             if request.dont_filter and self.judged_for is None and TURNED_BACK not in request.meta:
-                scope.note_content(self.address, self.reading.values)
+                scope.repeats.note_content(self.address, self.reading.values)
 
     @property
     def is_suspect(self) -> bool:

@@ -14,9 +14,9 @@ from ..detect.state import ScopeState
 from ..healing.report import FieldReport, where
 from ..healing.secrets import secrets_in_evidence
 from .expectations import validation_errors
-from .incident import RunProblem
 from .incidents import Incidents
 from .page_check import PageCheck
+from .run_problem import RunProblem
 from .run_verdict import RunVerdict
 from .services import Services
 

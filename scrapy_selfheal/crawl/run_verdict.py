@@ -20,7 +20,7 @@ from ..detect.verdicts import FINE, Verdict, worst_of
 from ..healing.apply import FleetNews
 from ..healing.report import FieldReport, Report
 from ..store import incidents, runs
-from .incident import RunProblem
+from .run_problem import RunProblem
 from .scrapy_compat import ignores_start_requests
 from .services import Services
 from .settings import shares_its_queue

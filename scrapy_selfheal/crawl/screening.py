@@ -22,12 +22,12 @@ from ..queries.tracing import make_current
 from ..values.links import absolute
 from .blanker import Blanker
 from .failed_pages import failure_of_a_download, failure_of_a_status, failure_of_an_exception, is_of_the_start
-from .incident import RunProblem
 from .incidents import Incidents
 from .middlewares import Arrival
 from .page_check import Fate, PageCheck, required_of
 from .requests import JUDGED_FOR, TURNED_BACK, callback_of, close_the_browser_page, is_expected_status, page_of
 from .run_checks import RunChecks
+from .run_problem import RunProblem
 from .run_verdict import RunVerdict
 from .scrapy_compat import is_a_dummy, is_running
 from .services import Services

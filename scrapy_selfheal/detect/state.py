@@ -20,6 +20,7 @@ from .in_place import Misreading, changed_in_place, has_news
 from .novelty import has_a_lookalike
 from .profile import Profile
 from .renamed import RenamedElements
+from .repeats import Repeats
 from .signs import LONG_TEXT, Run, Sign, Signs, has_another_label, has_shrunk, sign_of_a_hit, sign_of_a_miss
 
 _PLAIN_PRICES = 3  # pages of earlier crawls, before a query is taken to be after the present price
@@ -30,7 +31,6 @@ _BY_CHANCE = 0.01
 _OF_A_GAP = (Sign.GAPS, Sign.CHANGED)
 _CLOSELY_WATCHED = 10  # pages; on these and on a sample of the rest, every value is looked at
 _UNASKED_PAGES = 10  # traced pages in a row on which a query could have been made and wasn't
-_MOST_REPEATS = 200  # requests whose content is remembered, in case the spider sends them again
 
 
 class QueryState(Enum):
@@ -74,7 +74,7 @@ class ScopeState:
         self._steady: set[Chain] = set()  # a miss of these is suspect, so a sample of the other pages tells all
         self._steady_among = profile.checked
         self._unasked: Counter[Chain] = Counter()
-        self._contents: dict[Address, dict[Chain, int]] = {}
+        self.repeats = Repeats(profile)
         self._earlier_rates = {chain: own.rate for chain, own in profile.baselines.items() if own.hits}
         profile.item_changes.expect([*profile.known])
         self._well_known = {chain for chain, baseline in profile.baselines.items() if baseline.hits >= _PLAIN_PRICES}
@@ -252,18 +252,6 @@ class ScopeState:
             for record in self.profile.records_of(chain, "active")[-1:]:
                 record.note_page(chain in reading.doubts)
 
-    def note_content(self, address: Address, values: Values) -> None:
-        """Notes a page that the spider may ask for again. If it then has other content, the request is a cursor."""
-        content, known = _digests(values), self.profile.known.of_this_crawl(address)
-        earlier = self._contents.get(address) or _digests(known.values if known else {})
-        compared = [chain for chain in content.keys() & earlier.keys() if not self.profile.makes_requests(chain)]
-        changed = sum(content[chain] != earlier[chain] for chain in compared or content.keys() & earlier.keys())
-        if changed and changed * 2 >= len(compared):  # and not only a clock or a count of views
-            self.profile.note_a_cursor(address)
-        self._contents[address] = content
-        if len(self._contents) > _MOST_REPEATS:
-            del self._contents[next(iter(self._contents))]
-
     def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> bool:
         """Counts a page that goes to its callback as a stand-in or in a second layout, and returns True if so."""
         if block_page:
@@ -385,7 +373,3 @@ class ScopeState:
     def note_an_escalation(self, incident: str, diagnosis: str = "") -> None:
         self.open_incident = incident
         self.is_kept_out |= diagnosis in (Diagnosis.BLOCKED, Diagnosis.GONE, Diagnosis.OUTAGE, Diagnosis.WITHHELD)
-
-
-def _digests(values: Values) -> dict[Chain, int]:
-    return {chain: hash(tuple(own)) for chain, cells in values.items() if (own := filled(cells))}
