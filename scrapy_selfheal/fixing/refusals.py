@@ -17,7 +17,8 @@ from .sources import Changes, Sources
 _TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py|tests?\.py|conftest\.py|pytest\.ini|tox\.ini")
 _TEST_FOLDERS = {"test", "tests", "fixtures"}
 _UNJUDGED = re.compile(
-    r"SELFHEAL|scrapy_selfheal(?! import Find\s*$)|ITEM_PIPELINES|COMMANDS_MODULE|SPIDERMON_|\bFEED(?:S|_URI|_EXPORT\w+)\b"
+    r"SELFHEAL|scrapy_selfheal(?! import Find\s*$)|ITEM_PIPELINES|COMMANDS_MODULE"
+    r"|SPIDERMON_|\bFEED(?:S|_URI|_EXPORT\w+)\b"
 )
 _RECITED = 2  # values of one field
 _BY_CHANCE = re.compile(r".{,3}|\d{4}|\d{,4}\.0")  # code has its own years, limits and short words
