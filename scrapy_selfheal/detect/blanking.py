@@ -138,7 +138,8 @@ def of_broken_queries(
             return query
         elif not is_ours and any(map(any, cells)):
             continue  # a value that the spider made of another row's result must not be taken for a default
-        blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_broken else scope))
+        is_told = scope.is_given_up(chain) or chain in reading.doubts
+        blanks.append(Blank(query, {name: [] for name in fed}, _filled(cells), [], None if is_told else scope))
     return blanks
 
 

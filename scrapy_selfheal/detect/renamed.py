@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ..evidence.templates import has_new_markup
 from ..queries.page import Document, Element, is_element, text_of
 from ..queries.places import class_names, letters, without_serial_numbers
 from ..queries.query import Chain, Query
@@ -42,7 +43,7 @@ class RenamedElements:
     def find(self, document: Document, values: Values) -> tuple[Query, str] | None:
         """Returns a usual query that finds nothing on the page, and the new class that its element has there."""
         missed = [c for c in self._usual if (cells := values.get(c)) and not cells[0] and not filled(cells)]
-        if not missed or not is_element(document.root) or self._back_off.lets_one_pass():
+        if not missed or self._back_off.lets_one_pass():
             return None
         if new := class_names(document) - self._profile.markup.trusted:
             for query in (self._profile.queries[chain] for chain in missed):
@@ -53,6 +54,11 @@ class RenamedElements:
         return None
 
     def _new_classes(self, query: Query, document: Document, new: set[str]) -> Iterator[str]:
+        if not is_element(document.root):  # a state may rename a value's key, but not that of the list
+            old = [Document(page.page) for page in islice(self._profile.known, _KNOWN_READ)]
+            if query.is_rows and has_new_markup(old, document):
+                yield from sorted(class_names(document).difference(*map(class_names, old)))[:1]
+            return
         places, baseline = self._places_of(query), self._profile.baselines[query.chain]
         lost = frozenset.intersection(*(place.classes for place in places)) - class_names(document) if places else ()
         has_fixed_words = len({place.words for place in places}) == 1

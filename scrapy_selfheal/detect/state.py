@@ -260,7 +260,7 @@ class ScopeState:
                 self.failures.note_an_exception(url, failure)
             return True
         if found := not self.given_up and self._renamed.find(document, values):
-            what = f"had {found[0].name} under the new class {found[1]!r}, where its query finds nothing"
+            what = f"had {found[0].name} under the new name {found[1]!r}, where its query finds nothing"
             self.failures.note_an_exception(url, Failure(Diagnosis.LAYOUT, what, f"renamed {found[0].name}"))
         return bool(found)
 
@@ -330,17 +330,24 @@ class ScopeState:
             if sign is Sign.MOVED:
                 self._changed_as_content.add(chain)
             if sign is Sign.LASTING:
-                self.states.pop(chain, None)
+                self.let_be(chain)
             if sign in (Sign.MISSING, Sign.RUN, Sign.LASTING) and self.profile.is_a_list_of_entries(chain):
                 self.was_quiet = True
             if sign in (Sign.SHRUNK, Sign.INVALID):
                 self.runs[chain] = Run(0, self.runs[chain].excused + 1)
-            if sign in (Sign.RUN, Sign.STRANGER, Sign.LASTING):
+            if sign in (Sign.RUN, Sign.STRANGER):
                 run = self.runs[chain]
                 self.profile.baselines[chain].learn_misses(run.misses)
                 self.runs[chain] = Run(0, run.excused + (sign is Sign.RUN))
         if Sign.STRANGER in signs.values():
             self._strangers.note_a_false_alarm()
+
+    def let_be(self, chain: Chain) -> None:
+        """Takes a query's misses for content, since the crawl has not shown them to be anything else."""
+        self.states.pop(chain, None)
+        self.explained_fields.update(self.profile.queries[chain].fields)
+        self.profile.baselines[chain].learn_misses(self.runs[chain].misses)
+        self.runs[chain] = Run(0, self.runs[chain].excused + 1)
 
     def excuse_a_field(self, name: str) -> None:
         self.explained_fields.add(name)

@@ -35,7 +35,7 @@ def size_of(cells: Cells) -> int:
 
 def is_well_known(baseline: Baseline, known: list[Cells]) -> bool:
     """Returns whether enough pages or rows had the value for its absence to mean anything. One may have by chance."""
-    has_many = any(sum(map(any, cells)) >= _ENOUGH or (cells and len(cells[0]) > _ENOUGH) for cells in known)
+    has_many = any(sum(map(any, cells)) >= _ENOUGH or (cells and len(cells[0]) >= _ENOUGH) for cells in known)
     return baseline.hits >= _ENOUGH or has_many
 
 

@@ -89,8 +89,10 @@ class Decisions:
             self.put_in_force(finding, replaces=sign is Sign.DOUBT)
         elif finding.needs_a_person:
             self.give_up(finding)
-        elif sign is Sign.LASTING or (sign and finding.diagnosis is Diagnosis.ABSENT):
+        elif sign and finding.diagnosis is Diagnosis.ABSENT:
             self._scope.excuse({chain: sign})
+        elif sign is Sign.LASTING:
+            self._scope.let_be(chain)
         elif sign in (Sign.MISSING, Sign.RUN, Sign.STRANGER, Sign.CHANGED):
             self._scope.leave_undecided(chain)
         self.diagnoses.add(finding.diagnosis)
@@ -98,7 +100,7 @@ class Decisions:
     def wait_with(self, finding: Finding, sign: Sign | None) -> None:
         """Leaves a finding to the rest of the crawl. At the crawl's end, other pages have explained it."""
         if sign is Sign.LASTING:
-            self._scope.excuse({finding.query.chain: sign})
+            self._scope.let_be(finding.query.chain)
         else:
             self._scope.leave_undecided(finding.query.chain)
         if finding.suggestion:

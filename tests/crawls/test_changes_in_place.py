@@ -115,7 +115,7 @@ async def test_a_second_layout_on_new_pages_only_is_escalated(nights):
     nights.site.numbers = range(30)
     nights.site.page = lambda n: berth(n).replace('"rate"', '"fee"' if n >= 22 else '"rate"')
     night = await nights.crawl()
-    assert all(night.values("rate")) or "under the new class 'fee'" in night.said
+    assert all(night.values("rate")) or "under the new name 'fee'" in night.said
 
 
 CONTENT = {
