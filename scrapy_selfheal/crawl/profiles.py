@@ -28,7 +28,7 @@ from ..store import incidents as stored_incidents
 from ..store import profiles as stored_profiles
 from ..store import renaming
 from .expectations import read_expectations
-from .renames import former_self_of, has_the_callback, load_or_take_over
+from .renames import former_self_of, has_the_callback, is_listed, load_or_take_over
 from .requests import callback_of, site_of
 from .scrapy_compat import poet_injector
 from .settings import Options, fixtures_folder, shares_its_queue
@@ -168,6 +168,7 @@ class Profiles:
         profile = self._not_met.pop(key, None) or self._take_over(key, request) or Profile(*key)
         scope = self.scopes[key] = ScopeState(profile)
         profile.is_a_method = hasattr(self._crawler.spider, profile.callback)
+        profile.is_listed = is_listed(self._crawler)
         scope.profile.all_of_the_spider = self.all
         scope.profile.note_the_source(self._source)
         ready = self._ready[scope] = Event()

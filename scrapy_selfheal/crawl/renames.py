@@ -16,7 +16,12 @@ from ..store import profiles as stored_profiles
 from ..store import renaming
 from .scrapy_compat import get_spider_loader
 
-_OF_SAVEFIXTURE = "injectable"  # the spider that scrapy-poet's command makes up, which no project ever had
+
+def is_listed(crawler: Crawler) -> bool:
+    """Returns whether `scrapy list` has this spider. Any other is absent from that list without having been renamed."""
+    module, packages = f"{crawler.spidercls.__module__}.", crawler.settings.getlist("SPIDER_MODULES")
+    has_its_own_name = getattr(crawler.spidercls, "name", None) == getattr(crawler.spider, "name", "")
+    return has_its_own_name and any(module.startswith(f"{package}.") for package in packages)
 
 
 def has_the_callback(spider: object, profile: Profile) -> bool:
@@ -48,18 +53,20 @@ def load_or_take_over(db: Connection, crawler: Crawler, spider: str) -> tuple[li
     """Returns the spider's profiles, or else those of the one spider that it was renamed from, with that name."""
     if profiles := stored_profiles.load(db, spider):
         return profiles, ""
-    if not renaming.spiders_without_a_class(db, ()) or not (present := get_spider_loader(crawler.settings).list()):
+    if not is_listed(crawler) or not renaming.spiders_without_a_class(db, ()):
         return [], ""
     modules = [base.__module__ for base in crawler.spidercls.__mro__]
-    former = [
-        name
-        for name in renaming.spiders_without_a_class(db, [*present, _OF_SAVEFIXTURE])
-        if spider in present and _is_written_in(stored_profiles.load(db, name, with_pages=False), modules)
-    ]
+    names = renaming.spiders_without_a_class(db, get_spider_loader(crawler.settings).list())
+    former = [name for name in names if _is_written_in(stored_profiles.load(db, name, with_pages=False), modules)]
     return (stored_profiles.load(db, former[0]), former[0]) if len(former) == 1 else ([], "")
 
 
 def _is_written_in(profiles: list[Profile], modules: Collection[str]) -> bool:
     """Returns whether the spider's own modules have every query that those profiles found in a source."""
     expressions = [q.chain[-1].expression for profile in profiles for q in profile.checked if q.origin.written_in]
-    return bool(expressions) and all(any(is_written(own, module) for module in modules) for own in expressions)
+    was_listed = any(profile.is_listed for profile in profiles)
+    return (
+        was_listed
+        and bool(expressions)
+        and all(any(is_written(own, module) for module in modules) for own in expressions)
+    )

@@ -19,7 +19,7 @@ from ..detect.state import ScopeState
 from ..detect.verdicts import FINE, Verdict, worst_of
 from ..healing.apply import FleetNews
 from ..healing.report import FieldReport, Report
-from ..store import incidents, runs
+from ..store import decisions, incidents, runs
 from .run_problem import RunProblem
 from .scrapy_compat import ignores_start_requests
 from .services import Services
@@ -258,6 +258,8 @@ class RunVerdict:
         began = self._services.fleet.began
         runs.save(db, replace(run, summary=replace(run.summary, crawl=began if self._profiles.is_shared else 0)))
         incidents.close_earlier(db, run.spider, began, closed, but=runs.incidents_of_others(db, run))
+        if not run.summary.incidents and decisions.escalation_file(self._options.folder, run.spider).exists():
+            decisions.renew_the_escalation(db, self._options.folder, run.spider)
 
 
 def _failure_key(kind: str, scope: ScopeState) -> str:

@@ -51,6 +51,7 @@ class Profile:
     item_changes: ItemChanges = field(default_factory=ItemChanges)
     source: str = ""  # a digest of the code that last read its pages
     is_a_method: bool = False  # of the spider, so that a rename can be told
+    is_listed: bool = False  # its spider is, among the project's, for the same reason
 
     def __post_init__(self) -> None:
         self.expectations: Expectations = {}

@@ -54,6 +54,7 @@ def profile_data(profile: Profile) -> dict[str, Any]:
         "steady_runs": profile.item_changes.learnt,
         "source": profile.source,
         "is_a_method": profile.is_a_method,
+        "is_listed": profile.is_listed,
     }
 
 
@@ -66,7 +67,7 @@ def to_profile(row: Row, pages: Iterable[Row], repairs: Iterable[Row]) -> Profil
     key, records = (row["callback"], row["site"]), [*map(to_record, repairs)]
     profile = Profile(*key, queries, baselines, known, markup, fills, records, classes, item_types, cursors)
     profile.item_changes.steady_runs, profile.source = data.get("steady_runs", {}), data.get("source", "")
-    profile.is_a_method = data.get("is_a_method", False)
+    profile.is_a_method, profile.is_listed = data.get("is_a_method", False), data.get("is_listed", False)
     return profile
 
 

@@ -1,5 +1,7 @@
 """What is stored follows the user's own edits, with no command and no alarm."""
 
+import json
+
 import pytest
 from shop import layouts
 
@@ -65,3 +67,12 @@ def test_a_field_is_accepted_by_name_and_a_deleted_spider_is_forgotten(project, 
     assert project.crawl("own").outcome == "quiet"
     assert project.command("forget", "own").returncode == 0
     assert project.command("status", "own").returncode == 2
+
+
+def test_a_spider_that_runs_under_another_name_keeps_what_it_has_learnt(project):
+    project.crawl("own", "-a", "name=trial")
+    project.crawl("own")
+    assert [spider["name"] for spider in json.loads(project.command("status", "--json").stdout)["spiders"]] == [
+        "own",
+        "trial",
+    ]

@@ -69,6 +69,7 @@ async def test_trouble_with_the_site_is_named_and_ends_when_the_site_is_back(nig
     nights.site.page = berth
     assert not (await nights.crawl()).reports
     assert nights.spider["health"] == "healthy"
+    assert not (nights.folder / "harbour/ESCALATION.md").exists()
 
 
 @deferred_f_from_coro_f
