@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
-import io
 import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+
+from ..patching.diffs import diff_of
 
 Changes = Mapping[PurePosixPath, bytes | None]  # None deletes the file
 
@@ -91,11 +91,4 @@ class Sources:
             raise FixError(str(error)) from None
 
     def diff(self, changes: Changes) -> bytes:
-        """This is in the files' own bytes, since `git apply` compares those."""
-        lines: list[bytes] = []
-        for name, new in changes.items():
-            old, path = self.files.get(name), os.fsencode(name) + b"\t" * (" " in str(name))
-            names = (b"/dev/null" if own is None else side + path for side, own in ((b"a/", old), (b"b/", new)))
-            then, now = (io.BytesIO(own or b"").readlines() for own in (old, new))
-            lines += difflib.diff_bytes(difflib.unified_diff, then, now, *names)  # type: ignore[arg-type]
-        return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+        return b"".join(diff_of(str(name), self.files.get(name), new) for name, new in changes.items())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import difflib
 import io
 import os
 import re
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ..queries import syntax
+from .diffs import diff_of
 
 # Text, and pieces of the source. The edited node itself stands for its text as it was.
 Parts: TypeAlias = Sequence[str | ast.expr]
@@ -77,12 +77,7 @@ class Source:
 
     @property
     def diff(self) -> bytes:
-        """This is in the file's own bytes, since `git apply` compares those."""
-        name = os.fsencode(Path(os.path.relpath(self.path)).as_posix())
-        old, new = (io.BytesIO(content).readlines() for content in (self.original, self.patched))
-        end = b"\t" * (b" " in name)
-        lines = difflib.diff_bytes(difflib.unified_diff, old, new, b"a/" + name + end, b"b/" + name + end)
-        return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+        return diff_of(Path(os.path.relpath(self.path)).as_posix(), self.original, self.patched)
 
     @property
     def shown_diff(self) -> str:

@@ -15,7 +15,8 @@ _OF_ONE_PAGE = re.compile(r"(?:^|[-_])\d{3,}(?:$|[-_])|^(?:tag|category|author|p
 _PRESENTATIONAL = re.compile(
     r"[:\[/]|^-?(?:[mp][trblxy]?|[wh]|col|row|gap|span|grid|flex|text|font|bg|border|is|has|js|no|u|d|order|align"
     r"|justify|items|leading|tracking|rounded|space|max|min|pull|float|size|small|medium|large|lazy\w*)(?:$|[-\d])"
-    r"|^(?:clear\w*|active|selected|first|last|odd|even|left|right|center|bold|hidden|block|relative|container|inner)$"
+    r"|^(?:clear\w*|active|selected|first|last|odd|even|left|right|center|bold|hidden|block|container|inner)$"
+    r"|^(?:relative|absolute|fixed|sticky|static|inline|truncate|uppercase|underline|italic|shadow|transition)$"
 )
 
 

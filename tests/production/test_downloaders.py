@@ -78,7 +78,7 @@ def test_check_heal_and_replay_keep_the_page_methods(project, site):
     assert project.crawl("clicking").items == site.items
     show_after_a_click(layouts.sign_in)
     assert project.crawl("clicking").outcome == "escalated"
-    (line,) = [line for line in project.command("status").stdout.splitlines() if "withheld" in line]
+    (line,) = [line for line in project.command("status").stdout.splitlines() if "(withheld)" in line]
 
     show_after_a_click(layouts.renamed)
     done = project.command("heal", "clicking")

@@ -117,7 +117,7 @@ def test_a_break_that_cannot_be_healed_is_paid_for_and_told_once(fleet, site, ap
     assert (len(api.requests), notifications(runs)) == (1, 1)
     assert last_crawl(fleet.project) == (WORKERS, site.plants)
 
-    (line,) = [line for line in fleet.project.command("status").stdout.splitlines() if "withheld" in line]
+    (line,) = [line for line in fleet.project.command("status").stdout.splitlines() if "(withheld)" in line]
     blank = sum(item["price"] is None for item in items_of(runs))
     assert f"{blank} items" in fleet.project.command("replay", line.split()[0], "-o", "again.jsonl").stdout
 

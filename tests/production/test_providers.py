@@ -91,7 +91,7 @@ def test_replay_asks_the_provider_again(project, site, asked, spider):
     run = project.crawl(spider)
     assert run.outcome == "escalated"
     blank = [item["code"] for item in run.items if item["price"] is None]
-    (line,) = [line for line in project.command("status").stdout.splitlines() if "withheld" in line]
+    (line,) = [line for line in project.command("status").stdout.splitlines() if "(withheld)" in line]
     asked.clear()
     site.show(layouts.classic)
     done = project.command("replay", line.split()[0], "-o", "again.jsonl")
