@@ -99,7 +99,7 @@ def is_another_sort_of_page(scope: ScopeState, reading: Reading) -> bool:
     asked = [chain for chain in usual if reading.values[chain] and not profile.makes_requests(chain)]  # as a pager does
     missing = [profile.baselines[chain] for chain in asked if chain not in found]
     are_bare = all(chain in reading.repaired and profile.repairs[chain][0].is_bare for chain in found)
-    is_telling = len(missing) * 3 >= len(asked) or any(b.rate == 1 and not b.predates_a_repair for b in missing)
+    is_telling = len(missing) * 2 >= len(asked) or any(b.rate == 1 and not b.predates_a_repair for b in missing)
     return are_bare and bool(missing) and is_telling
 
 

@@ -126,7 +126,8 @@ def _new_words(candidate: Candidate, example: Example) -> set[str]:
         beside[1:] = [text for text in beside[1:] if not had(before, text)]
         values = {letters(value) for other in example.others for value in (*other.known[:1], *other.current[:1])}
         words = words_of(*(text for text in beside + _left_out(candidate, example) if letters(text) not in values))
-        return {word for word in words - usual if len(word) > _JOINING or not word.isascii()}
+        others = (word for word in words - usual if not _is_called(word, candidate))
+        return {word for word in others if len(word) > _JOINING or not word.isascii()}
     labels = [caption_of(place, example.scope, only_labels=True) for place in places[:1]]
     new = set(words_of(*labels) - usual)
     if not task.intact and any(words_of(t) & words_of(*task.query.fields) and not had(before, t) for t in labels):

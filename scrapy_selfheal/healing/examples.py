@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate
 
@@ -16,6 +16,7 @@ from ..evidence.known_pages import KnownPage
 from ..evidence.listings import FEW_LEFT, Listing
 from ..evidence.rows import identity_of, known_rows, match_rows, rows_shown
 from ..evidence.task import Example, PageOrRow, Task
+from ..evidence.templates import has_a_new_frame
 from ..queries.nodes import value_of
 from ..queries.page import Document, Node
 from ..queries.patterns import cut
@@ -87,9 +88,13 @@ class PageReader:
         examples = [entry.example for entry in self.compare(query)]
         overrides = any(entry.matches_something for entry in broken)
         before = broken[0].example.before if broken else None
-        return self._inferred[query.chain] or as_the_pattern_cuts(
-            self._task(query, examples, self.held(query), before, overrides)
-        )
+        if inferred := self._inferred[query.chain]:
+            return inferred
+        task = self._task(query, examples, self.held(query), before, overrides)
+        if moved := self._rows_elsewhere(query.chain if query.is_rows else rows_of(query.chain)):
+            then, now = [self._old_reader(pair.known).document for pair in moved], [pair.document for pair in moved]
+            task = replace(task, is_rebuilt=has_a_new_frame(then, now))  # they share too little else to tell by
+        return as_the_pattern_cuts(task)
 
     def _task(
         self, query: Query, examples: list[Example], held: list[PageOrRow], before: PageOrRow | None, overrides: bool
