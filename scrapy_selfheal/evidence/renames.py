@@ -56,10 +56,16 @@ def names_on(element: Element) -> tuple[str, ...]:
     return tuple(name for name in own if not is_of_one_page(name[1:]))
 
 
+def _children(parent: Element) -> Iterator[Element]:
+    """Yields the children, looking through plain wrappers, which a redesign adds freely."""
+    for child in parent.iterchildren("*"):
+        yield from _children(child) if child.tag == "div" and not child.attrib else [child]
+
+
 def _outlines(parents: list[Element], kept: set[str]) -> dict[Sort, Sorts]:
     """Returns the sorts of these parents' children, grouped by what a rename leaves of them."""
     outlines: dict[Sort, Sorts] = {}
-    for child in (child for parent in parents for child in parent.iterchildren("*")):
+    for child in (child for parent in parents for child in _children(parent)):
         names = names_on(child)
         outline = child.tag, tuple(name if name in kept else name[0] for name in names)
         outlines.setdefault(outline, {}).setdefault((child.tag, names), []).append(child)

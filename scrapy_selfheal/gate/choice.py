@@ -66,7 +66,8 @@ def decide(task: Task, proposals: Sequence[Proposal], checkpoint: Callable[[], N
     ties = [voice for voice in voices if voice is not best and _is_tied(best, voice)]
     best = replace(best, reason="")
     decision.witnesses = [best]
-    if rival := next((proof for proof in (*opposed, *ties) if part_ways(best, proof)), None):
+    parting = (proof for proof in (*opposed, *ties) if part_ways(best, proof))
+    if rival := next((proof for proof in parting if not _is_the_heir(best, proof)), None):
         decision.witnesses.append(rival)
         decision.unproved.append(replace(best, reason=RIVALLED))
         return decision
@@ -109,6 +110,28 @@ def _is_borne_out(verdict: Verdict, voices: Sequence[Verdict]) -> bool:
 
 def _places(verdict: Verdict) -> list[Element]:
     return verdict.candidate.places(verdict.candidate.agreeing[0])
+
+
+def _is_the_heir(best: Verdict, rival: Verdict) -> bool:
+    """Returns whether the best reads what the old element has become, and the rival only a mention of the value.
+
+    That is the page's one main heading where the old query read that, or an element with the old one's neighbours.
+    """
+    task, example, ours, theirs = best.candidate.task, best.candidate.task.broken[0], _places(best), _places(rival)
+    old = task.past.element
+    if old is None or not ours or not task.single or task.is_circular or kind_of(example.known[0]) != "text":
+        return False
+    if any(
+        ours[0] is place or ours[0] in place.iterancestors() or place in ours[0].iterancestors() for place in theirs
+    ):
+        return False
+    if all(place.tag == "h1" and len(place.xpath("//h1[normalize-space()]")) == 1 for place in (old, ours[0])):
+        return True
+    likeness, other = (
+        max(map(task.past.likeness, p), default=0)
+        for p in (best.candidate.places(example), rival.candidate.places(example))
+    )
+    return likeness >= weights.THE_SAME_ELEMENT and other < weights.SAME_PLACE / 2
 
 
 def _is_tied(best: Verdict, other: Verdict) -> bool:

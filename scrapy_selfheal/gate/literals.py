@@ -37,6 +37,7 @@ def holds_content(candidate: Candidate) -> bool:
         return True
     cuts = [text for name, *arguments in recipe.transforms if name == "between" for text in arguments if fold(text)]
     texts = cuts + [double or single for double, single in _TEXT_TEST.findall(recipe.selector)]
+    texts = [text for text in texts if not any(text in step.expression for step in task.query.chain) or text in cuts]
     if any(fold(text) != letters(text) for text in texts) or (cuts and _cuts_off_content(candidate)):
         return True
     own = words_of(*task.query.fields, *(step.expression for step in task.query.chain))

@@ -6,6 +6,7 @@ ENOUGH_IF_CONSTANT = 30  # "In stock" on every page may be part of the site's fr
 ENOUGH_FOR_ROWS = 30  # a menu may share a word or two with a listing
 SECOND_KIND = 20  # a name, a place or a copy makes up for a short value, but is no proof alone
 SAME_PLACE = 0.7  # the likeness to the old element: its tag, and the text on one side and some of the other
+THE_SAME_ELEMENT = 0.95  # the text on both sides and the tags above, which a twin beside it can't share
 
 SAMPLE = 6  # examples on which the costly checks run
 NEAR = 3  # texts on each side of a place, which is where "Sold out" stands

@@ -198,3 +198,21 @@ def streamed(n):
 )
 def test_cards_that_become_data_are_still_looped_over(new):
     assert_whole(the_firings, old_firings, new)
+
+
+@pytest.mark.parametrize(("tag", "is_healed"), [("h1", True), ("p", False)])
+def test_the_main_heading_outweighs_a_copy_that_parts_from_it_on_a_later_page(tag, is_healed):
+    def new(n):
+        copy = f'<meta property="og:title" content="{KILNS[n]} firing {"notes" if n < 2 else "and what went wrong"}">'
+        return f'{copy}<div><{tag} class="title">{KILNS[n]} firing notes</{tag}></div>'
+
+    before = [f'<div><{tag} class="name">{KILNS[n]} firing notes</{tag}></div>' for n in range(2)]
+    got = healed(lambda page: {"title": page.css(".name::text").get()}, before, [*map(new, range(4))])
+    assert got == [{"title": f"{KILNS[n]} firing notes" if is_healed else None} for n in range(4)]
+
+
+def test_a_number_in_the_old_querys_own_label_is_no_content():
+    def draw(name):
+        return lambda n: f'<ul class="{name}">{"<li>Soak: long</li>" * (n % 2)}<li>Cone 10: {1280 + n * 7} C</li></ul>'
+
+    assert_whole(lambda page: {"heat": page.css('.log li:contains("Cone 10")::text').get()}, draw("log"), draw("chart"))
