@@ -17,7 +17,7 @@ from scrapy.utils.reactor import install_reactor
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from tests.simulation.cases import case_of
+from tests.simulation.cases import case_of, renewed
 from tests.simulation.reports import alarm_lines_of, line_of, story_of
 from tests.simulation.running import run_case
 from tests.simulation.shrinking import shrink
@@ -43,10 +43,14 @@ def in_a_reactor(function, hook):
     return results[0]
 
 
-async def check(seeds, keep, alarms):
+def renewed_case_of(seed):
+    return renewed(case_of(seed))
+
+
+async def check(seeds, keep, alarms, make):
     lines, totals = [], Counter()
     for seed in seeds:
-        run = await run_case(case_of(seed))
+        run = await run_case(make(seed))
         totals += run.tally + Counter(seeds=1)
         lines += alarm_lines_of(run) if alarms else []
         if breaches := run.breaches:
@@ -57,13 +61,13 @@ async def check(seeds, keep, alarms):
     return lines, totals
 
 
-def work(seeds, keep, hook, alarms):
+def work(seeds, keep, hook, alarms, make):
     gc.disable()  # the process ends after a few seeds
-    lines, totals = in_a_reactor(partial(check, seeds, keep, alarms), hook)
+    lines, totals = in_a_reactor(partial(check, seeds, keep, alarms, make), hook)
     return lines, totals + Counter({"CPU seconds": time.process_time()})
 
 
-def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext, alarms=False):
+def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext, alarms=False, make=case_of):
     """Yields the lines and the totals of each batch. `hook` makes a context manager that each worker runs inside."""
     for name in ("scrapy_poet", "scrapy.core.engine", "sqlalchemy.dialects.sqlite"):
         import_module(name)  # once, before the workers fork
@@ -71,11 +75,11 @@ def run_seeds(seeds, jobs=1, keep=None, hook=nullcontext, alarms=False):
     size = min(SEEDS_A_PROCESS, -(-len(seeds) // jobs))
     batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
     with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
-        yield from pool.imap(partial(work, keep=keep, hook=hook, alarms=alarms), batches)
+        yield from pool.imap(partial(work, keep=keep, hook=hook, alarms=alarms, make=make), batches)
 
 
-async def show(seed, whole):
-    run = await run_case(case_of(seed))
+async def show(seed, whole, make):
+    run = await run_case(make(seed))
     print(story_of(await shrink(run) if run.breaches and not whole else run))
     return bool(run.breaches)
 
@@ -97,16 +101,17 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each breach's spider, log and pages here")
     parser.add_argument("--alarms", action="store_true", help="list the alarms that are false, missing or misnamed")
     parser.add_argument("--without-rule", type=int, choices=range(1, 8), help="switch this rule of proof off")
+    parser.add_argument("--renewed", action="store_true", help="replace every entry each night")
     options = parser.parse_args()
-    hook = nullcontext
+    hook, make = nullcontext, renewed_case_of if options.renewed else case_of
     if options.without_rule:  # imported only now, so that the rest also runs against an earlier release
         hook = partial(import_module("tests.simulation.rules").without_rule, options.without_rule)
     if options.show is not None:
-        return in_a_reactor(partial(show, options.show, options.whole), hook)
+        return in_a_reactor(partial(show, options.show, options.whole, make), hook)
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
     totals, start = Counter({"seeds with a breach": 0}), time.monotonic()
-    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, hook, options.alarms):
+    for lines, more in run_seeds(options.seeds, options.jobs, options.keep, hook, options.alarms, make):
         totals.update(more)
         for line in lines:
             print(line, flush=True)

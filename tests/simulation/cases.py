@@ -110,6 +110,23 @@ def case_of(seed):
     return with_trouble(replace(case, nights=tuple(_with_templates(case, random, list(_contents(case, random))))))
 
 
+def renewed(case):
+    """Returns the case with no entry staying for a second night. In half the seeds each change is a redesign."""
+    random = Random(f"renewed {case.seed}")
+    editor, design = Editor(random, 1, random.randint(6, 12)), random.choice((0, random.randrange(1, 64)))
+    nights, departed = [], ()
+
+    def redesigned(template):
+        return template if template == ORIGINAL or template.design else replace(template, design=design)
+
+    for night in case.nights:
+        templates = {"template": redesigned(night.template), "earlier": redesigned(night.earlier)}
+        entries = editor.first_entries()
+        nights.append(replace(night, entries=entries, departed=departed, content_news=("all are new",), **templates))
+        departed = (*entries, *departed)
+    return replace(case, nights=tuple(nights))
+
+
 def _contents(case, random):
     size = 1 if random.random() < 0.08 else random.randint(4, 12 if case.shape in ("listing", "api") else 8)
     editor = Editor(random, TRADES[case.trade].turnover, size)

@@ -204,7 +204,7 @@ def test_cards_that_become_data_are_still_looped_over(new):
 def test_the_main_heading_outweighs_a_copy_that_parts_from_it_on_a_later_page(tag, is_healed):
     def new(n):
         copy = f'<meta property="og:title" content="{KILNS[n]} firing {"notes" if n < 2 else "and what went wrong"}">'
-        return f'{copy}<div><{tag} class="title">{KILNS[n]} firing notes</{tag}></div>'
+        return f'{copy}<section><{tag} class="title">{KILNS[n]} firing notes</{tag}></section>'
 
     before = [f'<div><{tag} class="name">{KILNS[n]} firing notes</{tag}></div>' for n in range(2)]
     got = healed(lambda page: {"title": page.css(".name::text").get()}, before, [*map(new, range(4))])
