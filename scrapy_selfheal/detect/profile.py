@@ -284,7 +284,9 @@ class Profile:
         self.checked_classes = proved_names(pages, rows)
         matched = {chain for reader in readers for chain in pattern_of(reader.read(self.checked).values)}
         for query in self.checked:
-            self.baselines[query.chain].predates_a_repair = query.chain not in matched
+            self.baselines[query.chain].predates_a_repair = (
+                query.chain not in matched and query.chain not in self.repairs
+            )
 
     def put_record(self, record: RepairRecord) -> None:
         """Adds the record, or takes note that it has changed."""

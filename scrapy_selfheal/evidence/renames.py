@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from ..queries.naming import is_generated, is_of_one_page
 from ..queries.page import Document, Element, is_element
@@ -23,20 +24,34 @@ _PAGES = 3
 _SAMPLE = 12  # elements of one sort, and elements inside each
 _CLEAR_LEAD = 0.15
 _AGREED = 0.8
+_ALIGNED = 0.7  # in a wholly new design a few elements line up by chance
 
 
-def renames(old: Sequence[Document], new: Sequence[Document], by_order: bool = False) -> Names:
+class Alignment(NamedTuple):
+    """An alignment has the names that changed, and the share of the old markup that has a counterpart."""
+
+    names: Names
+    share: float
+
+    @property
+    def is_sure(self) -> bool:
+        """This tells whether little but names changed, and they can't be those of a state or of another field."""
+        are_plain = all(is_generated(new) or words_in(new) <= words_in(old) for old, new in self.names.items())
+        return self.share >= _ALIGNED and (len(self.names) >= MANY_RENAMES or are_plain)
+
+
+def align(old: Sequence[Document], new: Sequence[Document], by_order: bool = False) -> Alignment:
     """`by_order` lets position settle a tie, which only known values can bear out."""
     old, new = ([page for page in pages if is_element(page.root)][:_PAGES] for pages in (old, new))
     if not old or not new:
-        return {}
-    if (key := ("renames", *old, *new, by_order)) not in new[0].cache:
-        new[0].cache[key] = _renames([page.root for page in old], [page.root for page in new], by_order)
-    names: Names = new[0].cache[key]
-    return names
+        return Alignment({}, 0)
+    if (key := ("aligned", *old, *new, by_order)) not in new[0].cache:
+        new[0].cache[key] = _align([page.root for page in old], [page.root for page in new], by_order)
+    alignment: Alignment = new[0].cache[key]
+    return alignment
 
 
-def _renames(old: list[Element], new: list[Element], by_order: bool) -> Names:
+def _align(old: list[Element], new: list[Element], by_order: bool) -> Alignment:
     then, now = ({name for root in roots for e in root.iter("*") for name in names_on(e)} for roots in (old, new))
     kept, votes = then & now, defaultdict[str, Counter[str]](Counter)
     waiting = [(old, new)] if then - kept and now - kept else []
@@ -48,7 +63,8 @@ def _renames(old: list[Element], new: list[Element], by_order: bool) -> Names:
                 for was, name in zip(before[1], after[1], strict=True):
                     votes[was][name] += len(ours[outline][before])
     leaders = {was: own.most_common(1)[0] for was, own in votes.items() if was not in kept}
-    return {was: name for was, (name, count) in leaders.items() if count >= _AGREED * votes[was].total()}
+    names = {was: name for was, (name, count) in leaders.items() if count >= _AGREED * votes[was].total()}
+    return Alignment(names, len(votes) / max(1, len(then)))
 
 
 def names_on(element: Element) -> tuple[str, ...]:
@@ -112,8 +128,3 @@ def _parts(*names: str) -> set[str]:
 
 def _overlap(ours: set[str], theirs: set[str]) -> float:
     return len(ours & theirs) / max(1, len(ours | theirs))
-
-
-def is_plain_rename(old: str, new: str) -> bool:
-    """Returns whether the new name says nothing that the old one did not, so that it can't be another field's."""
-    return is_generated(new) or words_in(new) <= words_in(old)

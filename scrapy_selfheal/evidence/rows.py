@@ -55,7 +55,11 @@ def key_of(value: str, document: Document) -> str:
 
 def share_left_out(known: Sequence[str], row: Node, document: Document) -> float:
     """Of a known row's values, those that are not in this row."""
-    return sum(key_of(value, document) not in _keys_in(row, document) for value in known) / max(1, len(known))
+    return (len(known) - len(values_in(known, row, document))) / max(1, len(known))
+
+
+def values_in(known: Sequence[str], row: Node, document: Document) -> list[str]:
+    return [value for value in known if key_of(value, document) in _keys_in(row, document)]
 
 
 def rows_shown(known: Sequence[Sequence[str]], document: Document) -> set[int]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
-from ..evidence.renames import MANY_RENAMES, renames
+from ..evidence.renames import MANY_RENAMES, align
 from ..evidence.rows import match_rows
 from ..evidence.task import Example, PageOrRow, Task
 from ..queries.editing import edited
@@ -124,7 +124,7 @@ class Candidate:
     @property
     def _renames(self) -> list[Mapping[str, str]]:
         pages = ((e.before.document, e.document) for e in self.task.broken[:2] if e.before and not self.task.basis)
-        return [self.task.renames, *(renames([old], [new], by_order=True) for old, new in pages)]
+        return [self.task.renames, *(align([old], [new], by_order=True).names for old, new in pages)]
 
     @cached_property
     def broken(self) -> list[Example]:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..evidence.context import label_of, names_of, words_in
-from ..evidence.rows import share_left_out
+from ..evidence.rows import share_left_out, values_in
 from ..evidence.task import Example
 from ..queries.naming import is_meaningful
 from ..queries.places import ancestors_within, marks_of, role_of
@@ -40,7 +40,11 @@ def known_values(candidate: Candidate) -> Evidence:
 def _agreeing_values(candidate: Candidate) -> Evidence:
     agreeing, task = candidate.agreeing, candidate.task
     if task.query.is_rows:
-        rows = [example.rows[at] for example in agreeing for at in candidate.matches(example)]
+        rows = [
+            values_in(example.rows[old], found[new], example.document)
+            for example, found in zip(agreeing, map(candidate.rows, agreeing), strict=True)
+            for old, new in candidate.matches(example).items()
+        ]
         total = _known_rows(candidate)
         return Evidence(
             bits([value for row in rows for value in row][:100]), f"{len(rows)} of {total} known rows found"

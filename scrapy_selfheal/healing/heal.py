@@ -11,6 +11,7 @@ from ..detect.signs import Sign
 from ..evidence.task import Proposal, Task
 from ..gate.choice import Decision, decide, decide_on_offer
 from ..gate.repairs import repair_from
+from ..gate.unasked import CARRIED_OVER, carried_over
 from ..queries.query import Chain, rows_of
 from ..queries.recipe import Recipe
 from ..queries.repair import Repair, Repairs, with_repair
@@ -101,7 +102,18 @@ class Healing:
                 finding.proposer = proposers.get(query.chain, finding.proposer)
                 if finding.repair and (query.is_rows or query.elements or reads_json):
                     self._pages.use(with_repair(self._pages.repairs, finding.repair))
-        return findings
+        return findings + self._carry_over(findings)
+
+    def _carry_over(self, findings: list[Finding]) -> list[Finding]:
+        """Renames the queries that have never matched, once known values have proved a rename of others."""
+        if not self.is_searching or not any(finding.repair for finding in findings):
+            return []
+        judged = {finding.query.chain for finding in findings}
+        unasked = (
+            q for q in self.snapshot.queries if q.chain not in judged and not self.snapshot.baselines[q.chain].hits
+        )
+        tasks = (self._pages.task(query, []) for query in unasked)
+        return [Finding(t.query, Diagnosis.LAYOUT, r, CARRIED_OVER, task=t) for t in tasks if (r := carried_over(t))]
 
     def _search(self, task: Task) -> Decision:
         """Runs even where it may not propose: what it finds is the diagnosis, and a check on other proposers."""

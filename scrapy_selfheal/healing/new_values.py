@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..evidence.habits import Habits, Inference, Values, link_as
 from ..evidence.listings import Behind, Listing, Run
-from ..evidence.renames import MANY_RENAMES, Names, is_plain_rename, renames
+from ..evidence.renames import Names, align
 from ..evidence.rows import key_of
 from ..evidence.task import Example, PageOrRow, Task
 from ..evidence.templates import has_a_new_frame, is_familiar, is_redesigned
@@ -51,7 +51,8 @@ class NewValues:
                 return None
             if not inference.is_a_guess:
                 return self._with_examples(task, inference)
-            best = best or (task, inference)
+            if best is None or best[0].renames:  # an unsure rename is the weakest of guesses
+                best = task, inference
         return self._with_examples(*best) if best and self._shows_a_break(*best) else None
 
     @cached_property
@@ -64,10 +65,10 @@ class NewValues:
 
     def _inferences(self) -> Iterator[tuple[Task, Inference]]:
         task, query = self.task, self.task.query
-        names = renames(self._old_pages, self._pages)
-        if values := self._by_the_renamed_query(names):
-            are_plain = len(names) >= MANY_RENAMES or all(is_plain_rename(*pair) for pair in names.items())
-            yield replace(task, renames=names), Inference(values, "the old query with new names", not are_plain, True)
+        alignment = align(self._old_pages, self._pages)
+        if values := self._by_the_renamed_query(alignment.names):
+            inference = Inference(values, "the old query with new names", not alignment.is_sure, is_circular=True)
+            yield replace(task, renames=alignment.names), inference
         is_the_listing = self.listing and query.chain in (self.listing.query.chain, rows_of(self.listing.query.chain))
         if self.listing and is_the_listing:
             yield from ((task, inference) for inference in self._from_the_links(self.listing))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from cssselect import SelectorError
 from parsel.csstranslator import HTMLTranslator
@@ -26,7 +26,11 @@ _BRANCH_END = re.compile(r"\s*(?:$|[,|])")
 def edited(query: Query, names: Mapping[str, str]) -> Recipe | None:
     """Returns None if the query has none of these names, or does something that no recipe can."""
     own = query.chain[len(rows_of(query.chain)) :]
-    steps = [step._replace(expression=with_names(step, names)) for step in own]
+
+    def rename(old: str) -> str:  # a new name that would need quoting is left out
+        return new if re.fullmatch(_NAME, (new := names.get(old, old))[1:], re.ASCII) else old
+
+    steps = [step._replace(expression=_with_names(step, rename)) for step in own]
     if tuple(steps) == own or any(step.is_json or step.arguments for step in steps):
         return None
     selecting, read = _without_reader(steps.pop())
@@ -40,18 +44,27 @@ def edited(query: Query, names: Mapping[str, str]) -> Recipe | None:
         return None
 
 
-def with_names(step: Step, names: Mapping[str, str]) -> str:
-    """Returns the step's expression with each name replaced. A new name that would need quoting is left out."""
-    plain = {old: new[1:] for old, new in names.items() if re.fullmatch(_NAME, new[1:], re.ASCII)}
+def names_asked_for(query: Query) -> set[str]:
+    """Returns each `.class` and `#id` in the query's own steps."""
+    asked = set[str]()
 
+    def note(name: str) -> str:
+        asked.add(name)
+        return name
+
+    for step in query.chain[len(rows_of(query.chain)) :]:
+        _with_names(step, note)
+    return asked
+
+
+def _with_names(step: Step, rename: Callable[[str], str]) -> str:
     def in_a_test(match: re.Match[str]) -> str:
         mark = "." if match["key"] == "class" else "#"
         head, tail = re.split(r"(?<=[='\"])", match[0], maxsplit=1)
-        return head + re.sub(_NAME, lambda name: plain.get(mark + name[0], name[0]), tail)
+        return head + re.sub(_NAME, lambda name: rename(mark + name[0])[1:], tail)
 
     def in_css(match: re.Match[str]) -> str:
-        name = match["name"]
-        return in_a_test(match) if match["key"] else name[0] + plain.get(name, name[1:]) if name else match[0]
+        return in_a_test(match) if match["key"] else rename(match["name"]) if match["name"] else match[0]
 
     if step.language == "css":
         return _CSS_NAME.sub(in_css, step.expression)
@@ -78,5 +91,9 @@ def _without_reader(step: Step) -> tuple[Step, str]:
 def _joined(steps: list[Step]) -> tuple[str, str]:
     if all(step.language == "css" and "," not in step.expression for step in steps):
         return "css", " ".join(step.expression for step in steps)
-    first, *rest = (HTMLTranslator().css_to_xpath(s.expression) if s.language == "css" else s.expression for s in steps)
-    return "xpath", "/".join([f"({first})", *rest])
+    path, *rest = (HTMLTranslator().css_to_xpath(s.expression) if s.language == "css" else s.expression for s in steps)
+    for step in rest:
+        if "|" in step or step.lstrip().startswith(("/", "(")):
+            raise InvalidRecipe("such a step can't follow another in one XPath")
+        path = f"({path})/{step}"
+    return "xpath", path

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ..evidence.renames import Names, names_on, renames
+from ..evidence.renames import Names, align, names_on
 from ..evidence.task import Example, Proposal, Task
 from ..queries.editing import edited
 from ..queries.page import Element
@@ -15,12 +15,12 @@ from .selectors import Selector
 
 _WRAPPERS = 3  # new elements that may stand between two old ones
 _COST = 0.5
-_COST_AS_IT_READ = -1.0  # it is the patch that the spider's author would write
+_COST_AS_IT_READ = -3.0  # below all others, since only it keeps the old spaces and pieces for the spider's cleaning
 
 
 def edited_queries(task: Task, example: Example) -> Iterator[Proposal]:
     """Yields the old query with the names that stand in its names' places on the whole page."""
-    names = renames([example.before.document], [example.document], by_order=True) if example.before else {}
+    names = align([example.before.document], [example.document], by_order=True).names if example.before else {}
     if recipe := edited(task.query, task.renames or names):
         recipe = replace(recipe, struck=task.past.role.struck, first=task.query.first_only and task.baseline.most > 1)
         yield Proposal(recipe, _COST_AS_IT_READ, "the old query")

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from scrapy.utils.defer import deferred_f_from_coro_f
 
-from .cases import case_of
+from .cases import case_of, renewed
 from .promises import Outcome, breaches_of, tally_of
 from .reports import line_of, story_of
 from .rules import without_rule
@@ -35,6 +35,13 @@ async def test_the_promises_are_kept_and_breaks_are_healed(first):
 @deferred_f_from_coro_f
 async def test_rare_cases_that_a_long_run_found():
     runs = [await run_case(case_of(seed)) for seed in RARE]
+    assert [line_of(run) for run in runs if run.breaches] == []
+    assert sum(run.tally["broken values mended"] for run in runs) > 0
+
+
+@deferred_f_from_coro_f
+async def test_the_promises_are_kept_when_every_entry_is_new_each_night():
+    runs = [await run_case(renewed(case_of(seed))) for seed in (*range(25), 186)]
     assert [line_of(run) for run in runs if run.breaches] == []
     assert sum(run.tally["broken values mended"] for run in runs) > 0
 

@@ -75,6 +75,7 @@ def test_a_pager_with_only_an_icon_is_healed_and_stops_on_the_last_page(last):
         ([("xpath", "string(//p[contains(@class, 'b')])")], ("xpath", "//p[contains(@class, 'y')]", "text")),
         ([("xpath", "//*[@id='a']"), ("xpath", ".//td[2]")], ("xpath", "(//*[@id='z'])/.//td[2]", "node")),
         ([("css", ".a::text, .b::attr(title)")], None),
+        ([("xpath", "//*[@id='a']"), ("css", "h2, h3")], None),
         ([("css", ".c::text")], None),
         ([("css", ".odd::text")], None),
     ],
@@ -216,3 +217,23 @@ def test_a_number_in_the_old_querys_own_label_is_no_content():
         return lambda n: f'<ul class="{name}">{"<li>Soak: long</li>" * (n % 2)}<li>Cone 10: {1280 + n * 7} C</li></ul>'
 
     assert_whole(lambda page: {"heat": page.css('.log li:contains("Cone 10")::text').get()}, draw("log"), draw("chart"))
+
+
+@pytest.mark.parametrize(("query", "expected"), [(".log .line + i::text", "Cracked"), (".log .fault::text", None)])
+def test_a_query_that_never_matched_follows_a_rename_of_names_that_known_pages_had(query, expected):
+    def draw(v):
+        line = lambda n: f'<p class="line{v}">{KILNS[n]} log</p>' + f'<i class="fault{v}">Cracked</i>' * (n == 7)  # noqa: E731
+        return lambda n: f'<main class="page{v}"><div class="log{v}">{line(n)}</div></main>'
+
+    def extract(page):
+        return {"line": page.css(".line::text").get(), "fault": page.css(query).get()}
+
+    got, _ = heal(extract, draw(""), draw("-v2"))
+    assert [item["fault"] for item in got] == [None] * 7 + [expected]
+
+
+def test_the_edited_query_gives_a_text_with_its_old_spaces():
+    def draw(name):
+        return lambda n: f'<p class="{name}">{n + 3}  {KILNS[n]} Lane </p>'
+
+    assert_whole(lambda page: {"address": f"{page.css('.street::text').get()}, Stoke"}, draw("street"), draw("road"))
