@@ -198,7 +198,9 @@ class Profile:
         """Takes in a traced run of the callback. `document` must be one that the callback never had."""
         for chain, record in asked.items():
             if chain in self.queries or len(self.queries) < MOST_QUERIES:
-                note_query(self.queries, chain, record)
+                pattern = self.queries[chain].pattern if chain in self.queries else ""
+                if note_query(self.queries, chain, record).pattern != pattern:
+                    self._forget_what_was_read_otherwise(self.queries[chain])
         self._derive()
         reading = self.read(document)
         for chain, cells in reading.values.items():
@@ -206,6 +208,12 @@ class Profile:
                 note_result(self.queries[chain], asked[chain], cells, items)
         self._derive()
         return reading
+
+    def _forget_what_was_read_otherwise(self, query: Query) -> None:
+        """A query's values are those that its pattern matches, so known ones may not outlast a change of pattern."""
+        known = (page for page in self.known if query.chain in page.values and not page.is_supplied)
+        if any(Reader(Document(page.page), self.repairs).cells(query) != page.values[query.chain] for page in known):
+            self.known.forget(query.chain)
 
     def forget(self, chains: Collection[Chain]) -> None:
         for chain in chains:

@@ -74,8 +74,12 @@ def names_on(element: Element) -> tuple[str, ...]:
 
 def _children(parent: Element) -> Iterator[Element]:
     """Yields the children, looking through plain wrappers, which a redesign adds freely."""
-    for child in parent.iterchildren("*"):
-        yield from _children(child) if child.tag == "div" and not child.attrib else [child]
+    waiting = [*parent.iterchildren("*", reversed=True)]
+    while waiting:
+        if (child := waiting.pop()).tag == "div" and not child.attrib:
+            waiting += child.iterchildren("*", reversed=True)
+        else:
+            yield child
 
 
 def _outlines(parents: list[Element], kept: set[str]) -> dict[Sort, Sorts]:

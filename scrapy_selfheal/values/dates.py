@@ -176,18 +176,20 @@ def readings(text: str, language: str = "") -> list[tuple[str, date]]:
     found = []
     for mention in mentions(text, language) if len(text) <= _LONGEST_DATE else ():
         if re.fullmatch(_TIME, text[mention.end :]):
-            forms = (form for form in _writers(mention, text[: mention.start], language) if is_a_form(form))
+            forms = (form for form in _writers(mention, text, language) if is_a_form(form))
             wanted = text[: mention.end].casefold()
             found += [(form, mention.day) for form in forms if write_date(mention.day, form).casefold() == wanted]
     return found
 
 
-def _writers(mention: Mention, before: str, likely: str) -> Iterator[str]:
+def _writers(mention: Mention, text: str, likely: str) -> Iterator[str]:
     """Yields the forms that may have written a date. Of two that write some dates alike, the commoner comes first."""
-    language, template = _split(mention.form)
+    (language, template), before = _split(mention.form), text[: mention.start]
+    numbers = re.findall(r"\d+", text[mention.start : mention.end])
+    is_half_padded = any(number[0] == "0" for number in numbers) and any(len(number) == 1 for number in numbers)
     weekdays = [re.sub(r"[^\s.,]+", part, before, count=1) for part in ("{Weekday}", "{Wd}")] if before else [""]
     if "{m}" in template:
-        pairs = [("{mm}", "{dd}"), ("{m}", "{d}")]
+        pairs = [("{mm}", "{dd}"), ("{m}", "{d}"), *[("{mm}", "{d}"), ("{m}", "{dd}")] * is_half_padded]
     else:
         pairs = [*product(("{Month}", "{Mon}", "{Mon}."), ("{d}", "{dd}"))]
     languages = dict.fromkeys([language, likely * (likely != "en")] if before and "{m}" in template else [language])

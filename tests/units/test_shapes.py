@@ -7,7 +7,7 @@ import pytest
 from scrapy_selfheal.healing.heal import Healing
 from scrapy_selfheal.queries.editing import edited
 from scrapy_selfheal.queries.query import Origin, Query, Step
-from tests.units.bench import healed, snapshot_of
+from tests.units.bench import document, healed, learn, run, snapshot_of
 
 KILNS = ["Anagama", "Beehive", "Catenary", "Downdraft", "Electric", "Fastfire", "Groundhog", "Hoffmann"]
 POTTERS = ["Ada Brandt", "Kofi Mensah", "Lucia Ferro", "Noor Haddad"]
@@ -237,3 +237,14 @@ def test_the_edited_query_gives_a_text_with_its_old_spaces():
         return lambda n: f'<p class="{name}">{n + 3}  {KILNS[n]} Lane </p>'
 
     assert_whole(lambda page: {"address": f"{page.css('.street::text').get()}, Stoke"}, draw("street"), draw("road"))
+
+
+def test_known_values_from_before_a_pattern_was_traced_are_forgotten():
+    pages = ["<p>Cone</p><p>Fired for 9 h</p>"]
+    profile = learn(lambda page: {"all": page.css("p::text").getall()}, pages).profile
+    (query,), (known,) = profile.checked, profile.known
+    query.patterns.clear()  # as in a store from before patterns were kept
+    assert known.values[query.chain] == [["Cone", "Fired for 9 h"]]
+    _, visit = run(lambda page: page.css("p::text").re(r"\d+"), document(pages[0]), recording=True)
+    assert profile.absorb(visit.asked, document(pages[0]), []).values[query.chain] == [["Fired for 9 h"]]
+    assert query.chain not in next(iter(profile.known)).values
