@@ -10,6 +10,7 @@ from typing import Any
 from ..crawl.scrapy_compat import get_spider_loader
 from ..crawl.settings import fixtures_folder, shares_its_queue
 from ..healing.checking.judge import Checked
+from ..healing.report import OUTPUT, START, WENT_OUT
 from ..healing.secrets import Secrets
 from ..healing.views import counted
 from ..offline import check as checking
@@ -62,7 +63,10 @@ def _check_here(context: Context, spider: str) -> CheckReport:
 def _close_incidents(context: Context, spider: str, began: float, untried: set[str]) -> None:
     with context.store.transaction() as db:
         for stored in incidents.latest(db, spider, ("open",), most=500):
-            is_checked = all(field.diagnosis not in ("shortfall", "blocked") for field in stored.report.escalated)
+            is_checked = all(
+                field.diagnosis not in ("shortfall", "blocked") and field.name not in (OUTPUT, START, WENT_OUT)
+                for field in stored.report.escalated
+            )
             if is_checked and stored.report.time < began and stored.report.id not in untried:
                 incidents.set_status(db, stored.report.id, "closed")
 

@@ -13,6 +13,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from ..detect.item_checks import is_blank
+from ..healing.report import START
 from ..healing.secrets import mask_the_record
 from ..queries import tracing
 from .incidents import Incidents
@@ -126,16 +127,18 @@ class SelfHeal(PageWatcher, ItemWatcher):
             self.fault()
 
     def _spider_failed(self, failure: Failure, response: Response | None) -> None:
-        self._start_has_failed |= response is None
-        self._note_an_exception(failure, response)
+        if response is None and failure.value:
+            self._start_has_failed = True
+            self._verdict.errors.note(START, "the spider's start", failure.value)
+        self._note_an_exception(failure, response, is_of_a_pipeline=False)
         request = getattr(response, "request", None)
         if request and (page := self.runs.pop(request, None)):
             self._screening.note_a_failure(page, request)
 
-    def _note_an_exception(self, failure: Failure, response: Response | None) -> None:
+    def _note_an_exception(self, failure: Failure, response: Response | None, is_of_a_pipeline: bool = True) -> None:
         try:
             if self.is_working and failure.value and (request := getattr(response, "request", None)):
-                self._screening.note_an_exception(request, failure.value)
+                self._screening.note_an_exception(request, failure.value, is_of_a_pipeline)
         except Exception:
             self.fault()
 
@@ -158,6 +161,7 @@ class SelfHeal(PageWatcher, ItemWatcher):
         if self._timer.running:
             self._timer.stop()
         services = self._services
+        self._verdict.errors.close()
         try:
             if self.incidents.open:
                 await self.incidents.close()

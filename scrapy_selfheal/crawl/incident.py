@@ -23,7 +23,7 @@ from ..healing.heal import Healing
 from ..healing.journal import Journal
 from ..healing.locating import diagnose_unexplained, diagnose_untraced
 from ..healing.outcome import Finding
-from ..healing.report import WENT_OUT, FieldReport, Report, new_id
+from ..healing.report import PAGES, WENT_OUT, FieldReport, Report, new_id
 from ..healing.secrets import Secrets
 from ..healing.snapshot import Snapshot
 from ..healing.views import counted
@@ -292,7 +292,7 @@ class Incident:
             self._decisions.diagnoses.add(Diagnosis.BLOCKED)
         if why_it_lasts:
             self._services.blocked_sites[self._profile.site] = self._challenge.proved_phrases
-            self._decisions.escalate(FieldReport("the pages", Diagnosis.BLOCKED, why_it_lasts))
+            self._decisions.escalate(FieldReport(PAGES, Diagnosis.BLOCKED, why_it_lasts))
 
     async def _name_a_move(self) -> None:
         if not (escalated := self._decisions.escalated):
@@ -303,7 +303,7 @@ class Incident:
         if move := self._services.redirects.move_of(asked, to=self._as_a_report().urls):
             self._decisions.name_a_move(move)
         elif are_gone and (news := await find_a_new_address(known, self._downloads)):
-            self._decisions.escalate(FieldReport("the pages", Diagnosis.MOVED, news))
+            self._decisions.escalate(FieldReport(PAGES, Diagnosis.MOVED, news))
 
     def end_early(self, is_out_of_time: bool) -> None:
         """Settles what it can, when the deadline has passed or the crawl is being stopped."""
@@ -313,7 +313,7 @@ class Incident:
         if not is_out_of_time:  # a run that ends in a block isn't healthy
             if challenge and challenge.has_waited_in_vain and not self._decisions.escalated:
                 evidence = "the site still served a challenge page when the crawl was stopped"
-                self._decisions.escalate(FieldReport("the pages", Diagnosis.BLOCKED, evidence))
+                self._decisions.escalate(FieldReport(PAGES, Diagnosis.BLOCKED, evidence))
         elif challenge:
             self._apply_the_challenge(f"the site still served a challenge page after {seconds:g} s")
         else:

@@ -199,7 +199,10 @@ class PageCheck:
         if visit and visit.fault:
             raise visit.fault
         if known := self._known_before:
-            profile.item_changes.note_again(known, self._items, self._text)
+            if not profile.was_edited:
+                is_read_alike = all(self.reading.values.get(chain) == own for chain, own in known.values.items())
+                traced = {name for query in profile.checked for name in query.fields} if is_read_alike else ()
+                profile.item_changes.note_again(known, self._items, self._text, traced)
             if not self.has_items:
                 scope.note_a_page_again(known, self.document, self.reading.values)
         if not visit or not visit.recording:

@@ -35,6 +35,8 @@ from .settings import Options, SettingError
 
 logger = logging.getLogger("scrapy_selfheal")
 
+_SO_FAR = "So far, "
+
 
 class Reporter:
     """The reporter is where each incident of a crawl ends up."""
@@ -98,7 +100,7 @@ class Reporter:
         report = self._without_what_others_told(scope, report, news)
         if not report.healed and not report.escalated:
             return
-        report = replace(report, toll=self._toll(report, "So far, ")) if report.escalated else report
+        report = replace(report, toll=self._toll(report, _SO_FAR)) if report.escalated else report
         packed = [stored_profiles.pack(scope.profile)] if scope.profile.is_worth_saving else []
         self._storage.put(_save, packed, report, case)
         self._log(report, brief)
@@ -126,7 +128,9 @@ class Reporter:
         names = dict.fromkeys(name for broken in report.escalated for name in broken.name.split(", "))
         gaps = {n: sum(s.profile.fills.fields[n].gaps for s in scopes if n in s.profile.fills.fields) for n in names}
         lacking = "".join(f", {count} of them without {name}" for name, count in gaps.items() if count)
-        return f"{opening}this site has given {counted(sum(scope.items for scope in scopes), 'item')}{lacking}."
+        if not (items := sum(scope.items - scope.lost_items for scope in scopes)) and opening == _SO_FAR:
+            return "No item of this site has gone out yet."
+        return f"{opening}this site has given {counted(items, 'item')}{lacking}."
 
     def hidden(self, text: str, site: str) -> str:
         """Returns the text without the keys that the site's requests carry."""

@@ -23,6 +23,7 @@ from .services import Services
 logger = logging.getLogger("scrapy_selfheal")
 
 _FEWEST_INVALID = 5
+_FEWEST_SUSPECT = 3  # pages
 
 
 class RunChecks:
@@ -128,4 +129,5 @@ class RunChecks:
         for (scope, name), count in self._observed.items():
             suspect = f"{name} was suspect on {count} of {scope.pages} pages of {scope.profile.callback}"
             logger.info("Observed: %s.", suspect)
-            self._verdict.note_a_doubt(scope, suspect, is_everywhere=count >= scope.pages)
+            if count >= scope.pages or count >= max(_FEWEST_SUSPECT, scope.pages / 20):  # and not just a last page
+                self._verdict.note_a_doubt(scope, suspect, is_everywhere=count >= scope.pages)

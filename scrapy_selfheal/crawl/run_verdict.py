@@ -13,13 +13,14 @@ from sqlalchemy import Connection
 from ..detect.diagnosis import Diagnosis
 from ..detect.item_checks import ITEMS
 from ..detect.profile import Profile
-from ..detect.run_causes import cause_of_no_items, cause_of_too_few, is_a_quiet_day
+from ..detect.run_causes import cause_of_no_items, cause_of_too_few, has_lost_a_listing, is_a_quiet_day
 from ..detect.run_summary import ItemCounter, Summary, shortfall, usual_count
 from ..detect.state import ScopeState
 from ..detect.verdicts import FINE, Verdict, worst_of
 from ..healing.apply import FleetNews
-from ..healing.report import FieldReport, Report
+from ..healing.report import OUTPUT, PAGES, START, FieldReport, Report
 from ..store import decisions, incidents, runs
+from .run_errors import RunErrors
 from .run_problem import RunProblem
 from .scrapy_compat import ignores_start_requests
 from .services import Services
@@ -46,12 +47,14 @@ class RunVerdict:
         self._profiles = services.profiles
         self._reporter = services.reporter
         self.item_counter = ItemCounter(services.options.identity_field)
+        self.errors = RunErrors(services.crawler)
         self._arguments = ""
         self._earlier: list[Summary] = []
         self._observed: dict[str, Verdict] = {}  # by site
         self._pages_when_idle: int | None = None
 
     async def open(self) -> None:
+        self.errors.open()
         narrowing = [str(self._crawler.settings[name]) for name in _NARROWING]
         # A spider with no arguments has the digest that its stored runs have.
         self._arguments = hashlib.sha256(repr([self._services.variants.arguments, narrowing]).encode()).hexdigest()[:16]
@@ -93,7 +96,9 @@ class RunVerdict:
 
     def _usual_failures(self, scope: ScopeState) -> dict[str, float]:
         keys = {kind: _failure_key(kind, scope) for kind in scope.failures.shares}
-        return {kind: max((run.errors.get(key, 0) for run in self._earlier), default=0) for kind, key in keys.items()}
+        # An outage is usual only for as long as it goes on.
+        recent = {kind: self._earlier[: 1 if kind == Diagnosis.OUTAGE else None] for kind in keys}
+        return {kind: max((run.errors.get(key, 0) for run in recent[kind]), default=0) for kind, key in keys.items()}
 
     def _summary(self) -> Summary:
         hits, seen, sites = Counter[str](), Counter[str](), Counter[str]()
@@ -122,19 +127,23 @@ class RunVerdict:
             self._usual_failures(scope), has_worked, profile.leads_on, is_first=not scope.has_run_before
         ):
             if not (trouble.is_of_pages and scope.given_up):  # which the broken query explains
-                report = FieldReport("the pages", trouble.cause, trouble.evidence)
+                report = FieldReport(
+                    OUTPUT if trouble.kind.startswith(OUTPUT) else PAGES, trouble.cause, trouble.evidence
+                )
                 problems.append(RunProblem(reports=[report], urls=trouble.urls))
         return problems
 
     @property
     def would_be_a_problem(self) -> bool:
         """This is true if the run would have a problem, should it end now."""
-        return bool(self._reporter.escalations or (self._options.heals and self._missing_items()))
+        return bool(
+            self._reporter.escalations or (self._options.heals and (self.errors.reports or self._missing_items()))
+        )
 
     def _missing_items(self) -> list[_Problem]:
         """Returns the problems of a run that has ended with too few items, in all or from one site."""
         if ignores_start_requests(self._crawler.spider) and not self._pages:
-            return [self._problem([], FieldReport(ITEMS, Diagnosis.ERROR, _NOT_STARTED))]
+            return [self._problem([], FieldReport(START, Diagnosis.ERROR, _NOT_STARTED))]
         now, told = self._summary(), {report.site for report in self._reporter.escalations}
         earlier = [] if self._is_partial else self._earlier
         if not now.items and not now.delivered:
@@ -145,9 +154,9 @@ class RunVerdict:
             if (counts := [run.sites.get(site, 0) for run in earlier if run.sites]) and all(counts):
                 problems += self._no_items([s for s in self._scopes if s.profile.site == site], usual_count(counts))
         explained = {name for scope in self._scopes for name in scope.explained_fields} | self._profiles.ignored_fields
-        if not problems and not told and (short := shortfall(now, earlier, explained)):
+        failures = {scope: self._usual_failures(scope) for scope in self._scopes}
+        if not problems and not told and (short := shortfall(now, earlier, explained, has_lost_a_listing(failures))):
             name, evidence, missing = short
-            failures = {scope: self._usual_failures(scope) for scope in self._scopes}
             cause, why = cause_of_too_few(failures, self._services.redirects, missing)
             problems.append(self._problem(self._scopes, FieldReport(name, cause, f"{evidence}{why}")))
         return problems
@@ -183,12 +192,14 @@ class RunVerdict:
                 for problem in self.take_failures(scope):
                     if problem.reports[0].diagnosis != Diagnosis.GONE:
                         self._tell(scope, problem)
+            for broken in self.errors.reports:
+                self._tell(*self._problem(self._scopes, broken))
             for scope, problem in self._missing_items() if is_complete else ():
                 self._tell(scope, problem)
         self._reporter.tell_the_final_tolls()
         verdicts = self._verdicts(self._why_not_judged(reason, is_complete, is_working))
         for site, verdict in verdicts.items():
-            if verdict != FINE:
+            if verdict.state == worst_of(verdicts.values()).state != "fine":
                 logger.warning("The verdict on %s is %s.", site or "this run", verdict)
         self._distrust_the_pages()
         self._store(reason, verdicts, is_complete)
@@ -212,7 +223,7 @@ class RunVerdict:
         if not is_working:
             return "the add-on failed inside, and was off for the rest of the run"
         if not is_complete and reason != "finished":  # a spider may close itself with that reason
-            return f"the run was cut short, with the reason {reason}"
+            return f"the run ended with the reason {reason}, before it had run out of requests"
         if not self._pages and not self._crawler.stats.get_value("item_scraped_count"):
             return "the run got no page that could be checked"
         return ""
@@ -224,7 +235,11 @@ class RunVerdict:
             verdicts[site] = verdict._replace(reason=self._reporter.hidden(verdict.reason, site))
         for report in self._reporter.escalations[::-1]:
             broken = report.escalated[0]
-            reason = f"{broken.name}: {broken.evidence}" + f". {report.toll}".rstrip(".") * bool(report.toll)
+            reason = (
+                f"{broken.name}: " * (broken.name not in (PAGES, START, OUTPUT))
+                + broken.evidence
+                + f". {report.toll}".rstrip(".") * bool(report.toll)
+            )
             verdicts[report.site] = Verdict("problem", str(broken.diagnosis), reason)
         return verdicts
 

@@ -16,7 +16,7 @@ from ..detect.diagnosis import Diagnosis
 from ..detect.failures import Failure
 from ..detect.item_checks import is_blank
 from ..detect.state import ScopeState
-from ..healing.report import FieldReport
+from ..healing.report import OUTPUT, PAGES, FieldReport
 from ..queries.query import spell
 from ..queries.tracing import make_current
 from ..values.links import absolute
@@ -124,14 +124,19 @@ class Screening:
             self._services.profiles.note_the_template(scope, request)
             scope.failures.note_failure(request.url, failure, time.monotonic(), is_of_the_start(request))
 
-    def note_an_exception(self, request: Request, error: BaseException) -> None:
+    def note_an_exception(self, request: Request, error: BaseException, is_of_a_pipeline: bool) -> None:
         """Notes that a callback, or a pipeline with one of its items, has raised."""
         page: PageCheck | None = self._runs.get(request)
         scope = page.scope if page else self._services.profiles.scope_met_by(request)
         if scope is None or (page and page.is_a_challenge):
             return
         failure = failure_of_an_exception(error, self._crawler.spidercls.__module__)
-        if page and page.is_bare:  # as a dead link's page is; if its queries are broken, they say so themselves
+        if is_of_a_pipeline:
+            scope.note_a_lost_item()
+            failure = failure._replace(
+                what=f"had an item for which a pipeline {failure.what}", place=f"{OUTPUT} {failure.place}"
+            )
+        elif page and page.is_bare:  # as a dead link's page is; if its queries are broken, they say so themselves
             failure = Failure(Diagnosis.GONE, "lacked most of the usual values, so that the callback raised", "bare")
         scope.failures.note_an_exception(request.url, failure, is_of_the_start(request))
 
@@ -174,7 +179,7 @@ class Screening:
             return Fate.REQUEUE
         if site not in self._services.blocked_sites:
             self._services.blocked_sites[site] = challenge_phrases(page.document)
-            broken = FieldReport("the pages", Diagnosis.BLOCKED, "a page was a challenge page on every try")
+            broken = FieldReport(PAGES, Diagnosis.BLOCKED, "a page was a challenge page on every try")
             self._incidents.look_into(page.scope, RunProblem(reports=[broken]))
         return self._let_a_challenge_pass(page, is_proved=True)
 

@@ -19,6 +19,7 @@ from .requests import JUDGED_FOR, TURNED_BACK
 _NO_CHOICE = re.compile(r"referer|user-agent|content-|if-|cookie|proxy-|_", re.IGNORECASE)
 # A date, a clock, or a job's id or a token.
 _OF_ONE_TIME = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d{4}|\b20\d{6}\b|\d{10}|(?=[\w-]*\d)[\w-]{20}")
+_OF_ONE_RUN = re.compile(r"(?:^|[_-])(?:run|job|task|build|crawl)[_-]?id$", re.IGNORECASE)
 _SENT_BEFORE = frozenset({"retry_times", "redirect_times", TURNED_BACK, JUDGED_FOR})
 _ROUTES = ("proxy", "zyte_api", "zyte_api_automap", "playwright")
 _MOST_REMEMBERED = 1000
@@ -91,7 +92,11 @@ def _pairs(cookies: Any) -> list[tuple[str, str]]:
 
 def _lasting(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Leaves out credentials and values that differ in each run, or no page could ever be compared with another."""
-    return sorted((name, value) for name, value in pairs if not is_secret_name(name) and not _OF_ONE_TIME.search(value))
+    return sorted(
+        (name, value)
+        for name, value in pairs
+        if not is_secret_name(name) and not _OF_ONE_RUN.search(name) and not _OF_ONE_TIME.search(value)
+    )
 
 
 def _digest(*parts: object) -> str:

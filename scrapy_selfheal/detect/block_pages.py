@@ -21,7 +21,7 @@ class BlockPage(Enum):
 
     CHALLENGE = Diagnosis.BLOCKED, "a challenge page"
     NOT_FOUND = Diagnosis.GONE, "a not-found page with status 200"
-    MAINTENANCE = Diagnosis.OUTAGE, "a maintenance page"
+    MAINTENANCE = Diagnosis.OUTAGE, "a maintenance page or an error notice"
     CONSENT = Diagnosis.WITHHELD, "a consent wall"
     SIGN_IN = Diagnosis.WITHHELD, "a sign-in wall"
     SCRIPTED = Diagnosis.WITHHELD, "a page that needs JavaScript"
@@ -45,6 +45,7 @@ _PHRASES = {
     ),
     BlockPage.MAINTENANCE: (
         r"(?:for|under|scheduled|planned) maintenance|maintenance mode|(?:temporarily|service) unavailable"
+        r"|something went wrong|internal server error|an error (?:has )?occurred"
         r"|be (?:right )?back (?:soon|shortly)|^\W*50[0234]\b|wartungs|en maintenance|manuten[cçz]|mantenimiento"
     ),
     BlockPage.CONSENT: (

@@ -31,6 +31,7 @@ class _Comparison(NamedTuple):
     was: str
     now: str
     has_moved: bool  # the old value is still on the page, as often as it was
+    is_another_rows: bool  # the new value was another item's on that page
 
 
 @dataclass
@@ -59,18 +60,24 @@ class ItemChanges:
             value = item.get(name)
             self._latest[name] = value, count + 1 if value == latest else 1
 
-    def note_again(self, known: KnownPage, items: Sequence[Item], text: str) -> None:
-        """Compares the items of a page that an earlier crawl saw with those that it gives now."""
+    def note_again(self, known: KnownPage, items: Sequence[Item], text: str, read_alike: Collection[str]) -> None:
+        """Compares the items of a page that an earlier crawl saw with those that it gives now.
+
+        The queries of the fields in `read_alike` gave what they did, so any difference there is their owner's doing.
+        """
         old_text = None
+        theirs = {(name, str(value)) for item in known.items for name, value in item.items()}
         for then, now in _same_items(known.items, items):
             for name, value in then.items():
                 if is_blank(value) or is_blank(now.get(name)) or len(self._compared[name]) >= _MOST_COMPARED:
                     continue
                 was, has_moved = str(value), False
-                if was != str(now[name]) and len(was) >= _TELLING:
+                new = was if name in read_alike else str(now[name])
+                if was != new and len(was) >= _TELLING:
                     old_text = old_text or known.page.text
                     has_moved = 0 < _times_in(old_text, was) <= _times_in(text, was)
-                self._compared[name].append(_Comparison(was, str(now[name]), has_moved))
+                is_anothers = has_moved and (name, new) in theirs
+                self._compared[name].append(_Comparison(was, new, has_moved, is_anothers))
 
     def take_changed(self, traced: Collection[str]) -> Iterator[tuple[str, str]]:
         """Yields, once, each field that has gone wrong, with the evidence. `traced` fields have their own query."""
@@ -87,8 +94,17 @@ class ItemChanges:
             # Ratings and dates may all be one by chance, but amounts aren't all nought.
             is_telling = set(filter(str.isdigit, str(value))) <= {"0"} or len(str(value)) > _LONG_TEXT
             is_unlikely = (1 / (self._varied[name] + 1)) ** (count - 1) < _BY_CHANCE
+            is_telling = is_telling or self._are_all_one_item
             if is_telling and (has_all_changed or is_unlikely):
                 return f"it was different in every item, and is now {value!r} in {count} items in a row"
+        changed = [own for own in compared if own.was != own.now]
+        if len(changed) >= max(_ENOUGH, len(compared) / 2):
+            instance = f"{changed[0].was!r} is now {changed[0].now!r}"
+            counts = f"in {len(changed)} of {len(compared)} known items"
+            if len({own.was for own in changed}) >= len(changed) * 0.8 <= sum(own.is_another_rows for own in changed):
+                return f"it has another row's value {counts}, as when two lists no longer line up: {instance}"
+            if all(own.has_moved and own.now.strip("0.") == "" for own in changed):
+                return f"it is nought {counts}, though their values are still on their pages: {instance}"
         if not has_all_changed:
             return ""
         first, everywhere = compared[0], f"it has changed in all {len(compared)} known items at once"
@@ -99,6 +115,11 @@ class ItemChanges:
         if is_a_varied_text and (runs := self.steady_runs.get(name, 0)) >= _STEADY:
             return f"{everywhere}, after {runs} runs with no change: {first.was!r} is now {first.now!r}"
         return ""
+
+    @property
+    def _are_all_one_item(self) -> bool:
+        """This is true if several fields have stopped varying, as when every address gives the same page."""
+        return sum(count >= self._items and not is_blank(value) for value, count in self._latest.values()) > 1
 
     @property
     def learnt(self) -> dict[str, int]:
@@ -120,8 +141,8 @@ def _same_items(then: Sequence[Item], now: Sequence[Item]) -> list[tuple[Item, I
             break
         by_value = {str(item.get(name)): item for item in now}
         if pairs := [(item, by_value[str(item[name])]) for item in then if str(item[name]) in by_value]:
-            is_an_address = kind_of(str(then[0][name])) == "url"
-            return [pair for pair in pairs if is_an_address or _mostly_agree(*pair)]
+            is_a_name = kind_of(str(then[0][name])) != "number"
+            return [pair for pair in pairs if is_a_name or _mostly_agree(*pair)]
         then = [{key: value for key, value in item.items() if key != name} for item in then]
     return []
 

@@ -47,6 +47,11 @@ def cause_of_no_items(scopes: Usual, redirects: Redirects, known: Collection[str
     return (Diagnosis.SHORTFALL, "") if has_had_items else None
 
 
+def has_lost_a_listing(scopes: Usual) -> bool:
+    """Returns whether a page of rows or links has failed in a way that is not usual."""
+    return any(scope.profile.leads_on for scope, _ in _troubles(scopes))
+
+
 def cause_of_too_few(scopes: Usual, redirects: Redirects, missing: int) -> Cause:
     """Returns the failures that can account for the missing items, or else `shortfall`."""
     for scope, trouble in _troubles(scopes):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import median_high
 from typing import Any
 
 from .item_checks import ITEMS
@@ -18,6 +20,8 @@ _FEWEST_ITEMS = 20
 _SHRUNK = 0.7
 _SAME_POPULATION = 0.7
 _STEADY = 1.3
+_FIXED = 1.1
+_A_LITTLE_LESS = 0.9
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,9 @@ def usual_count(counts: Sequence[int]) -> str:
     return f"earlier complete runs had {min(counts)}" + f" to {max(counts)}" * (max(counts) > min(counts))
 
 
-def shortfall(now: Summary, earlier: Sequence[Summary], explained: Collection[str]) -> tuple[str, str, int] | None:
+def shortfall(
+    now: Summary, earlier: Sequence[Summary], explained: Collection[str], has_lost_a_listing: bool = False
+) -> tuple[str, str, int] | None:
     """Returns what is short in a run that has items, the evidence, and how many items are missing.
 
     `earlier` is newest first. The known pages were asked about the `explained` fields.
@@ -116,16 +122,19 @@ def shortfall(now: Summary, earlier: Sequence[Summary], explained: Collection[st
     earlier = [summary for summary in earlier if summary.items]
     if not earlier or not now.items:
         return None
-    fewest, most = min(s.distinct for s in earlier), max(s.distinct for s in earlier)
-    usual, missing = usual_count([summary.distinct for summary in earlier]), fewest - now.distinct
-    if fewest >= _FEWEST_ITEMS and now.distinct < fewest * _SHRUNK:
-        # A crawl of news, or of one day, meets other items each time, and their number says little.
-        kept = share_seen_before(now, earlier[0])
-        if kept is not None and kept >= _SAME_POPULATION:
-            evidence = f"there are {now.distinct} distinct ones, {kept:.0%} of them as before, where {usual}"
-            return ITEMS, evidence, missing
-        if kept is None and len(earlier) > 1 and most <= fewest * _STEADY:
-            return ITEMS, f"there are {now.distinct}, where {usual}", missing
+    counts, kept = [summary.distinct for summary in earlier], share_seen_before(now, earlier[0])
+    middle = median_high(counts)  # and not the lowest, or a loss that grows each night would never show
+    spread = max(counts) / max(1, min(counts)) if len(counts) > 1 else math.inf
+    # A crawl of news meets other items each time. Their number says little, unless it has always been the same.
+    is_comparable = spread <= _STEADY if kept is None else kept >= _SAME_POPULATION or spread <= _FIXED
+    is_short = is_comparable and middle >= _FEWEST_ITEMS and now.distinct < middle * _SHRUNK
+    if is_short or (has_lost_a_listing and now.distinct < min(counts) * _A_LITTLE_LESS):
+        return ITEMS, f"there are {now.distinct} different ones, where {usual_count(counts)}", middle - now.distinct
+    # A pipeline that drops what it has seen lets new items through, and drops the same items on its second run.
+    keeps_all = all(summary.delivered >= summary.items * _A_LITTLE_LESS for summary in earlier)
+    is_no_duplicate = len(earlier) > 1 or (kept is not None and kept <= 1 - _SAME_POPULATION)
+    if keeps_all and is_no_duplicate and now.items >= _FEWEST_ITEMS and now.delivered < now.items / 2:
+        return ITEMS, f"the pipelines let {now.delivered} of {now.items} through, and dropped few or none before", 0
     for name in sorted(earlier[0].fills.keys() - set(explained)) if now.items >= _FEWEST_ITEMS else ():
         lowest = min(summary.fills.get(name, 0) for summary in earlier)
         if name in now.fills and lowest >= 0.5 and now.fills[name] < lowest / 2:

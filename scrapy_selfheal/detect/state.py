@@ -47,7 +47,7 @@ class ScopeState:
         self.profile = profile
         self.began = time.time()
         self.has_run_before = bool(profile.fills.pages.items)
-        self.pages = self.items = 0
+        self.pages = self.items = self.lost_items = 0  # the last are those for which a pipeline raised
         self.states: dict[Chain, QueryState] = {}
         self.misreadings: dict[Chain, Misreading] = {}  # of the queries that are proved wrong
         self.runs: defaultdict[Chain, Run] = defaultdict(Run)
@@ -209,6 +209,9 @@ class ScopeState:
     def count_a_page(self) -> None:
         self.pages += 1
 
+    def note_a_lost_item(self) -> None:
+        self.lost_items += 1
+
     def learn(self, reading: Reading, only: Collection[Chain] | None = None, unusual: bool = True) -> None:
         profile, steady, states = self.profile, self._steady, self.states
         if first := reading.former.keys() - self._well_known:  # what a first crawl shows is what is normal
@@ -255,7 +258,7 @@ class ScopeState:
     def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> bool:
         """Counts a page that goes to its callback as a stand-in or in a second layout, and returns True if so."""
         if block_page:
-            if block_page is not BlockPage.CHALLENGE and len(self.profile.known):
+            if len(self.profile.known) and (block_page is not BlockPage.CHALLENGE or self.profile.leads_on):
                 failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
                 self.failures.note_an_exception(url, failure)
             return True

@@ -13,6 +13,7 @@ from ..evidence.task import Example, Task
 from ..evidence.templates import has_new_markup
 from ..gate.choice import Decision
 from ..gate.repairs import repair_from
+from ..gate.verdicts import Verdict
 from ..queries.blobs import blobs_of
 from ..queries.places import class_names
 from ..queries.query import Query, rows_of
@@ -104,6 +105,8 @@ class Examination:
         if any(witness.is_proved for witness in decision.witnesses):  # the search has a proof, but not yet its turn
             return True
         is_lost = any(entry.change is Change.LOST for entry in broken)
+        if suggestion and not is_lost and not _gives_a_known_value(suggestion, task):
+            suggestion = None  # it is no nearer to them than the query still is
         # New words beside a value are how a site says that a thing is sold out, or over.
         if sign is Sign.DOUBT or (suggestion and (suggestion.rule != 3 or task.is_redesigned)):
             return True
@@ -198,6 +201,10 @@ class Examination:
 
 def _stand_in(broken: list[Compared]) -> tuple[Diagnosis, str] | None:
     return stand_in_for([(pair.known, pair.document) for pair in dict.fromkeys(entry.pair for entry in broken)])
+
+
+def _gives_a_known_value(suggestion: Verdict, task: Task) -> bool:
+    return any(task.values(suggestion.proposal.recipe, example) == example.known for example in task.broken)
 
 
 def _is_more_than_chance(broken: list[Compared]) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from ..detect.diagnosis import Diagnosis
-from .report import WENT_OUT, FieldReport, Report
+from .report import OUTPUT, START, WENT_OUT, FieldReport, Report
 
 _CHECK, _CRAWL, _ACCEPT = "scrapy selfheal check {spider}", "scrapy crawl {spider}", "scrapy selfheal accept {id}"
 # For each diagnosis, what to do and then the command to run.
@@ -30,7 +30,11 @@ NEXT_STEPS: dict[str, tuple[str, str]] = {
     ),
     Diagnosis.UNKNOWN: ("Look at one of the pages, correct the spider if it needs that, and crawl again", _CRAWL),
 }
-_REPLAY = "Make their items again, with the repair", "scrapy selfheal replay {id}"
+_BY_NAME = {
+    WENT_OUT: ("Make their items again, with the repair", "scrapy selfheal replay {id}"),
+    OUTPUT: ("Correct the pipeline or the feed, and crawl again", _CRAWL),  # `check` runs neither
+    START: ("Correct the spider's start, and crawl again", _CRAWL),
+}
 _LONGEST_QUOTE = 500
 
 
@@ -38,7 +42,8 @@ def next_step(broken: FieldReport, report: Report) -> str:
     """Returns what to do, with one command that runs as it is pasted."""
     if broken.repair_id:
         return f"If the repair delivers the right values, put it in force: `scrapy selfheal approve {broken.repair_id}`"
-    advice, command = _REPLAY if broken.name == WENT_OUT else NEXT_STEPS[broken.diagnosis]
+    advice, command = _BY_NAME.get(broken.name) or NEXT_STEPS[broken.diagnosis]
+    advice += ", with the same arguments" * (command == _CRAWL)
     return f"{advice}: {code(command.format(spider=shlex.quote(report.spider), id=report.id))}"
 
 

@@ -17,7 +17,10 @@ from .views import pruned, surroundings
 
 _TO_TELL_IT_BY = 60  # characters of an element's markup
 
-WENT_OUT = "the earlier items"  # stands among the fields, where a heal came too late for some pages
+PAGES = "the pages"  # these stand among the fields, for a problem that is no one field's
+START = "the start"
+OUTPUT = "the output"
+WENT_OUT = "the earlier items"  # where a heal came too late for some pages
 
 
 def new_id() -> str:

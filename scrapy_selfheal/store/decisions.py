@@ -66,7 +66,7 @@ def accept(db: Connection, id: str, field: str = "") -> Decision:
     stored = incidents.get(db, id)
     if stored and stored.status == "open" and not still_to_do(db, stored.report).escalated:  # the rest is approved
         incidents.set_status(db, id, "closed")
-    return Decision([], [f"Accepted {', '.join(names)} of incident {id}: later crawls are compared with that run."])
+    return Decision([], [f"Accepted incident {id}, about {', '.join(names)}. Later crawls are compared with its run."])
 
 
 def reject(db: Connection, id: str) -> Decision:

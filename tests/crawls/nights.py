@@ -100,7 +100,7 @@ class Nights:
         await runner.crawl(crawler, sites=[site.url for site in (self.site, *sites)], **arguments or {})
         night.stats = crawler.stats.get_stats()
         assert not night.stats.get("selfheal/errors")
-        if night.stats["finish_reason"] in ("finished", "selfheal_escalated"):
+        if night.stats["finish_reason"] in ("finished", "selfheal_escalated") and "closing" not in night.said:
             assert (night.stats["finish_reason"] == "finished") == (not night.reports)
         return night
 

@@ -151,3 +151,27 @@ async def test_links_that_work_once_are_no_evidence(nights):
     nights.site.page = once
     night = await nights.crawl(CONCURRENT_REQUESTS=1)
     assert (night.reports, night.values("rate").count(None)) == ([], 1)
+
+
+class Zipped(Harbour):
+    def parse(self, response):
+        for name, amount in zip(response.css("h1::text").getall(), response.css(".rate::text").getall(), strict=False):
+            yield {"boat": name, "rate": amount}
+
+
+@deferred_f_from_coro_f
+async def test_lists_that_no_longer_line_up_are_escalated(nights):
+    nights.site.index = lambda: "".join(map(berth, range(12)))
+    await nights.crawl(Zipped)
+    nights.site.index = lambda: f"<h1>{boat(0)}</h1>Taken" + "".join(map(berth, range(1, 12)))
+    assert "another row's value" in (await nights.crawl(Zipped)).said
+
+
+@deferred_f_from_coro_f
+async def test_a_value_that_the_spider_now_cleans_otherwise_is_no_alarm(nights):
+    class Cleans(Harbour):
+        def berth(self, response):
+            yield {"boat": response.css("h1::text").get(), "rate": self.clean(response.css(".rate::text").get())}
+
+    await nights.crawl(Cleans, arguments={"clean": lambda text: text[1:]})
+    assert not (await nights.crawl(Cleans, arguments={"clean": lambda text: round(float(text[1:]) * 100)})).reports

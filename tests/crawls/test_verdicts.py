@@ -187,3 +187,44 @@ async def test_a_change_is_escalated_until_it_is_accepted(nights, change):
     assert nights.use(incidents.get, report.id).status == "closed"
     assert nights.spider["health"] == "healthy"
     assert not (await nights.crawl()).reports
+
+
+class FailsToStart(Harbour):
+    async def start(self):
+        for line in ("1", "2", ""):
+            yield Request(f"{self.sites[0]}/berth/{int(line)}", self.berth)
+
+
+class Unwritable(Harbour):
+    def berth(self, response):
+        yield {"boat": response.css("h1")}
+
+
+class FailsToCommit:
+    def close_spider(self):
+        raise OSError("the disk is full")
+
+
+class Raises:
+    def process_item(self, item):
+        raise KeyError("berth")
+
+
+@pytest.mark.parametrize(
+    ("spider", "pipeline", "evidence"),
+    [
+        (FailsToStart, None, "the spider's start raised ValueError"),
+        (Unwritable, None, "the feed's exporter raised TypeError"),
+        (Harbour, FailsToCommit, "closing a pipeline raised OSError: the disk is full"),
+        (Harbour, Raises, "16 had an item for which a pipeline raised KeyError"),
+    ],
+)
+@deferred_f_from_coro_f
+async def test_an_exception_outside_the_callbacks_is_an_error_that_only_a_crawl_can_judge(
+    nights, spider, pipeline, evidence
+):
+    feeds = {nights.folder.with_name("items.jsonl"): {"format": "jsonlines"}}
+    night = await nights.crawl(spider, ITEM_PIPELINES={pipeline: 1} if pipeline else {}, FEEDS=feeds)
+    assert (night.causes, nights.spider["health"]) == ({"error"}, "broken")
+    assert evidence in night.said
+    assert "`scrapy crawl harbour`" in (nights.folder / "harbour/ESCALATION.md").read_text()

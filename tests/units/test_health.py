@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from scrapy_selfheal.detect.diagnosis import Diagnosis
 from scrapy_selfheal.detect.failures import Failure, Failures
-from scrapy_selfheal.detect.run_summary import Summary
+from scrapy_selfheal.detect.run_summary import Summary, shortfall
 from scrapy_selfheal.detect.verdicts import next_is_overdue_at
 from scrapy_selfheal.store import overview, runs, workers
 from scrapy_selfheal.store.database import Store
@@ -59,3 +59,25 @@ def test_a_page_that_succeeds_on_a_later_try_is_no_failure(tries):
             failed.add(number)
     assert sum(trouble.pages for trouble in failures.unusual({})) == len(failed)
     assert failures.take_trouble(failures.shares, has_worked=True, leads_on=True) == []
+
+
+def summary(count, first=0, delivered=None):
+    return Summary(
+        count, count, "id", [*range(first, first + count)], delivered=count if delivered is None else delivered
+    )
+
+
+@pytest.mark.parametrize(
+    ("now", "earlier", "has_lost_a_listing", "is_short"),
+    [
+        (summary(16), [summary(20), summary(24), summary(32)], False, True),  # a little less each night
+        (summary(24), [summary(32)], False, False),
+        (summary(24), [summary(32)], True, True),
+        (summary(6, 900), [summary(30, 100), summary(30, 200)], False, True),  # news, in a window of one size
+        (summary(6, 900), [summary(30, 100), summary(45, 200)], False, False),
+        (summary(24, 900, delivered=6), [summary(24)], False, True),
+        (summary(24, delivered=0), [summary(24)], False, False),  # a pipeline drops what it has seen
+    ],
+)
+def test_a_run_is_short_only_against_runs_that_it_can_be_compared_with(now, earlier, has_lost_a_listing, is_short):
+    assert bool(shortfall(now, earlier, (), has_lost_a_listing)) == is_short
