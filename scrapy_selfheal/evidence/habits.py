@@ -195,13 +195,17 @@ class Habits:
         columns = [c for c in self._shown if c.variety > len(c.cells) * _MOST and not _is_aside(c)]
         if old is not None and old.tag == "img":
             columns = [column for column in columns if column.tag == "img"]
-        elif old is not None and _is_a_heading(old):
+        elif old is not None and _is_a_heading(old) and self.task.single:
             columns = [column for column in columns if _is_a_heading(next(iter(column.places.values())))]
         elif self.task.baseline.kind == "url" or size < LONG * 2:
             return
         else:  # a description that only the metadata has left may be the field too
             columns += [c for c in self._fitting(self._now, len(self.spots)) if "description" in c.copy]
-            columns = [column for column in columns if column.tag != "img" and _distance(column, size) < math.log(1.6)]
+            columns = [
+                column
+                for column in columns
+                if column.tag not in ("img", *HEADINGS) and _distance(column, size) < math.log(1.6)
+            ]
             columns = [column for column in columns if not self.task.single or not self._is_one_of_many(column)]
         if columns:
             best = min(columns, key=lambda column: (bool(column.copy), -len(column.cells), _distance(column, size)))
