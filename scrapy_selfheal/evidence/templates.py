@@ -55,7 +55,9 @@ def has_a_new_frame(old: Sequence[Document], new: Sequence[Document]) -> bool:
     if len(frame) > 1:
         return moved > len(frame) * _REBUILT
     names = class_names(old[0])
-    has_lost_its_names = len(names) >= _REPLACED and len(names - class_names(new[0])) > len(names) * _REBUILT
+    has_lost_its_names = (
+        len(names) >= (_RESTYLED if frame else _REPLACED) and len(names - class_names(new[0])) > len(names) * _REBUILT
+    )
     return moved == len(frame) and (has_lost_its_names or is_redesigned(old[0], new[0]))
 
 

@@ -126,6 +126,12 @@ class Candidate:
         pages = ((e.before.document, e.document) for e in self.task.broken[:2] if e.before and not self.task.basis)
         return [self.task.renames, *(align([old], [new], by_order=True).names for old, new in pages)]
 
+    @property
+    def leads_on_from_each_page(self) -> bool:
+        """This tells whether it is a pager that several pages prove, so that the listing has not merely shrunk."""
+        targets = {example.known[0] for example in self.agreeing}
+        return self.task.is_a_pager and not self.task.intact and len(targets) >= weights.FEW_PAGES
+
     @cached_property
     def broken(self) -> list[Example]:
         """The broken examples on which it would be asked."""

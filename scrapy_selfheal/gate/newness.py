@@ -22,8 +22,8 @@ def shows_a_new_template(candidate: Candidate) -> bool:
         return True
     if task.overrides:
         return most(lambda example: _is_misread(candidate, example), candidate.sample)
-    if task.is_a_pager and not task.intact and len({e.known[0] for e in candidate.agreeing}) >= weights.FEW_PAGES:
-        return True  # each page still links to the next, so the listing has not merely shrunk
+    if candidate.leads_on_from_each_page:
+        return True
     return task.is_redesigned or most(lambda example: _is_a_new_place(candidate, example), candidate.sample)
 
 

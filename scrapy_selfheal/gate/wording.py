@@ -36,7 +36,7 @@ def has_other_words(candidate: Candidate) -> bool:
     task = candidate.task
     if task.is_redesigned and not task.is_short and not task.feeds_a_flag:  # no other field has so long a value
         return False
-    if _is_plainly_the_field(candidate):
+    if candidate.leads_on_from_each_page or _is_plainly_the_field(candidate):
         return False
     new = [_new_words(candidate, example) for example in candidate.sample]
     # Each page may be in a state of its own, or say the same thing in another language.
