@@ -57,6 +57,7 @@ class Gathering:
         self._changed: list[Pair] = []
         self.pairs: list[Pair] = []
         self.behind: Behind = {}
+        self._listings: set[Document] = set()  # which are no stand-ins, however short and new their entries are
         self.statuses: list[int] = []  # of the known pages that were no use
         self.challenged = False
         self._block_page: BlockPage | None = None  # that a known page led to
@@ -74,7 +75,7 @@ class Gathering:
             self.take_held_pages()
             await self._ask_known(wanted - len(self.pairs))
             await self._cover_every_query()
-            self.behind = await look_behind_rows(self._profile, self._changed, self._downloads)
+            self.behind, self._listings = await look_behind_rows(self._profile, self._changed, self._downloads)
 
     async def are_all_gone(self) -> bool:
         await self._ask_known(1)
@@ -101,6 +102,7 @@ class Gathering:
     def leave_out_stand_ins(self) -> None:
         """Drops the known pages that give a stand-in while other pages are real, as dead or used links do."""
         pages = {pair: (pair.known, pair.document) for pair in self._changed if not pair.known.is_supplied}
+        pages = {pair: page for pair, page in pages.items() if pair.document not in self._listings}
         dead = [*pages] if stand_in_for([*pages.values()]) else [p for p in pages if stand_in_for([pages[p]])]
         others = [page.document for page in self._held() if not page.block_page and not page.is_bare]
         others += [pair.document for pair in self.pairs if pair not in dead]

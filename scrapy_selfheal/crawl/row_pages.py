@@ -23,10 +23,14 @@ _NEW_FOR_FIELDS = 6
 _FOR_FIELDS_WHEN_SLOW = 3
 
 
-async def look_behind_rows(profile: Profile, changed: Sequence[Pair], downloads: Downloads) -> Behind:
-    """`changed` are the known pages on which a query has broken."""
+async def look_behind_rows(
+    profile: Profile, changed: Sequence[Pair], downloads: Downloads
+) -> tuple[Behind, set[Document]]:
+    """Returns the rows' pages, and those of the `changed` known pages that plainly still list entries."""
     pages, behind = [pair.document for pair in changed], dict[str, Document]()
     known = {pair.known: pair.old for pair in changed if not pair.known.is_supplied}
+
+    listings = set[Document]()
 
     async def fetch(links: dict[str, str], count: int) -> None:
         wanted = [key for key in links if key not in behind][: max(0, min(count, downloads.left))]
@@ -54,7 +58,8 @@ async def look_behind_rows(profile: Profile, changed: Sequence[Pair], downloads:
         each = ([(key, absolute(page.base_url, a.get("href"))) for key, a in own.items()] for page, own in run.items())
         new = dict(link for links in zip_longest(*each) for link in links if link)
         await fetch(new, is_plain * (most if has_old_pages else _FOR_LINKS))
-    return behind
+        listings.update(run if is_plain else ())
+    return behind, listings
 
 
 def _has_lost_a_staple(profile: Profile, queries: Sequence[Query], pages: Sequence[Document]) -> bool:
