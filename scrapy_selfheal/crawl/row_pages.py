@@ -45,9 +45,8 @@ async def look_behind_rows(
         is_followed = profile.makes_requests(listing.query.chain)
         if not listing.has_new_links(pages) or not listing.may_be_followed(is_followed, fields):
             continue
-        if not has_a_new_frame([*known.values()], pages) and not _has_lost_a_staple(
-            profile, [listing.query, *fields], pages
-        ):
+        is_rebuilt = not profile.repairs and has_a_new_frame([*known.values()], pages)
+        if not is_rebuilt and not _has_lost_a_staple(profile, [listing.query, *fields], pages):
             continue  # new rows may rightly lack an optional field
         most = _FOR_LINKS if not fields else _FOR_FIELDS_WHEN_SLOW if downloads.are_costly else _NEW_FOR_FIELDS
         old = _fullest_rows_first(listing, fields)

@@ -58,6 +58,7 @@ def changed_in_place(
             values_of_it = was[old][0], current[new][0]
             is_one = query.first_only or len(was[old]) == len(current[new]) == 1  # a list has other members by itself
             then = then or Reader(Document(known.page), repairs)
+            is_one = is_one and query.chain not in repairs  # whose place is new, and which has checks of its own
             has_moved = is_one and _setting(then, query, old) != _setting(now, query, new)
             if has_moved or is_swapped(*values_of_it) or _has_leapt(*values_of_it):
                 yield query.chain
