@@ -198,6 +198,8 @@ class RunVerdict:
                 self._tell(scope, problem)
         self._reporter.tell_the_final_tolls()
         verdicts = self._verdicts(self._why_not_judged(reason, is_complete, is_working))
+        if reason == "closespider_timeout" and (short := shortfall(self._summary(), self._earlier, ())):
+            verdicts[""] = Verdict("not judged", Diagnosis.SHORTFALL, f"the run's time was up, and {short[1]}")
         for site, verdict in verdicts.items():
             if verdict.state == worst_of(verdicts.values()).state != "fine":
                 logger.warning("The verdict on %s is %s.", site or "this run", verdict)

@@ -48,5 +48,6 @@ def health_of(
     if verdict.state == "problem":
         return Health("broken", str(verdict), True)
     if verdict.state == "not judged":
-        return Health("not judged", verdict.reason, not (last["reason"] in _OWN_LIMITS and last["items"]))
+        is_as_planned = last["reason"] in _OWN_LIMITS and last["items"] and not verdict.cause
+        return Health("not judged", verdict.reason, not is_as_planned)
     return Health("repaired" if is_repaired else "healthy")
