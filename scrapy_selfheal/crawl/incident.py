@@ -44,6 +44,7 @@ from .waiting import Event, run_in_thread
 logger = logging.getLogger("scrapy_selfheal")
 
 _MOST_ROUNDS = 3  # incidents that one page may sit through
+_OVERRIDING = (Sign.DOUBT, Sign.LASTING)  # no other page's sign takes their place
 
 
 class Stopped(BaseException):
@@ -377,7 +378,7 @@ class Incident:
         signs: Signs = {query.chain: Sign.FIELD for query in fed if not self.scope.is_given_up(query.chain)}
         signs |= {chain: Sign.LASTING for chain in self._problem.queries if not self.scope.is_given_up(chain)}
         for page in self._suspects():
-            signs |= {chain: sign for chain, sign in page.signs.items() if signs.get(chain) is not Sign.DOUBT}
+            signs |= {chain: sign for chain, sign in page.signs.items() if signs.get(chain) not in _OVERRIDING}
         return signs
 
     def _secrets(self) -> Secrets:

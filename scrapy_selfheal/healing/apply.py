@@ -42,8 +42,8 @@ def can_wait(scope: ScopeState, findings: Sequence[Finding], signs: Mapping[Chai
 
     def is_settled(finding: Finding) -> bool:
         chain, is_sudden = finding.query.chain, (finding.last_seen or 0) >= scope.began
-        has_lasted = not scope.has_matched(chain) or scope.runs[chain].misses >= _CLEARLY_MISSING
-        return is_sudden or (signs.get(chain) is Sign.LASTING and has_lasted)
+        is_nowhere = signs.get(chain) is Sign.LASTING and not scope.has_matched(chain)
+        return is_sudden or is_nowhere or scope.runs[chain].misses >= _CLEARLY_MISSING
 
     waiting = [finding for finding in findings if finding.last_seen is not None]
     return [] if any(map(is_settled, waiting)) else waiting

@@ -228,3 +228,11 @@ async def test_an_exception_outside_the_callbacks_is_an_error_that_only_a_crawl_
     assert (night.causes, nights.spider["health"]) == ({"error"}, "broken")
     assert evidence in night.said
     assert "`scrapy crawl harbour`" in (nights.folder / "harbour/ESCALATION.md").read_text()
+
+
+@pytest.mark.parametrize("at_once", [1, 16])
+@deferred_f_from_coro_f
+async def test_a_value_that_leaves_new_pages_first_and_known_ones_later_is_escalated(nights, at_once):
+    await nights.crawl()
+    nights.site.numbers, nights.site.page = range(40), lambda n: f"<h1>{boat(n)}</h1>"
+    assert (await nights.crawl(CONCURRENT_REQUESTS=at_once)).causes == {"withheld"}
