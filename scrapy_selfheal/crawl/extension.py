@@ -58,7 +58,7 @@ class SelfHeal(PageWatcher, ItemWatcher):
         crawler.selfheal = LiveBridge(self.incidents)  # type: ignore[attr-defined]
         crawler.signals.connect(self._opened, signals.spider_opened)
         crawler.signals.connect(self._spider_failed, signals.spider_error)
-        crawler.signals.connect(self._note_an_exception, signals.item_error)
+        crawler.signals.connect(self._pipeline_failed, signals.item_error)
         crawler.signals.connect(self._screening.note_a_download, signals.response_downloaded)
         crawler.signals.connect(self._idle, signals.spider_idle)
         crawler.signals.connect(self._closed, signals.spider_closed)
@@ -135,7 +135,10 @@ class SelfHeal(PageWatcher, ItemWatcher):
         if request and (page := self.runs.pop(request, None)):
             self._screening.note_a_failure(page, request)
 
-    def _note_an_exception(self, failure: Failure, response: Response | None, is_of_a_pipeline: bool = True) -> None:
+    def _pipeline_failed(self, failure: Failure, response: Response | None) -> None:
+        self._note_an_exception(failure, response, is_of_a_pipeline=True)
+
+    def _note_an_exception(self, failure: Failure, response: Response | None, is_of_a_pipeline: bool) -> None:
         try:
             if self.is_working and failure.value and (request := getattr(response, "request", None)):
                 self._screening.note_an_exception(request, failure.value, is_of_a_pipeline)

@@ -37,6 +37,7 @@ class Failure(NamedTuple):
         return self.place or _STORED_AS.get(self.cause, self.cause.value)
 
 
+UNPROVED_CHALLENGE = "challenge"  # a kind that only helps to name a cause, since words alone raise no alarm
 RATE_LIMIT = Failure(Diagnosis.BLOCKED, "answered 429")
 
 
@@ -123,6 +124,7 @@ class Failures:
             is_enough = trouble.pages >= _ENOUGH or is_limited or costs_more or (matters and share >= _MUCH)
             tolerated = 0.01 if is_limited else _TOLERATED.get(trouble.cause, 0.05)
             tolerated = _MUCH if is_first and trouble.cause is Diagnosis.ERROR else tolerated
+            is_enough = is_enough and kind != UNPROVED_CHALLENGE
             if is_enough and share > _highest_usual(usual.get(kind, 0)) + tolerated and kind not in self._told:
                 self._told.add(kind)
                 found.append(trouble)

@@ -5,11 +5,11 @@ That is how a page in a second layout looks, while the known pages still come in
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..evidence.templates import has_new_markup
 from ..queries.page import Document, Element, is_element, text_of
 from ..queries.places import class_names, letters, without_serial_numbers
 from ..queries.query import Chain, Query
@@ -56,7 +56,8 @@ class RenamedElements:
     def _new_classes(self, query: Query, document: Document, new: set[str]) -> Iterator[str]:
         if not is_element(document.root):  # a state may rename a value's key, but not that of the list
             old = [Document(page.page) for page in islice(self._profile.known, _KNOWN_READ)]
-            if query.is_rows and has_new_markup(old, document):
+            keys = set(re.findall(r"\w+", query.chain[-1].expression)) & set().union(*map(class_names, old))
+            if query.is_rows and keys - class_names(document):
                 yield from sorted(class_names(document).difference(*map(class_names, old)))[:1]
             return
         places, baseline = self._places_of(query), self._profile.baselines[query.chain]

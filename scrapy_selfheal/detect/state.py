@@ -15,7 +15,7 @@ from ..queries.reader import Reading, Values, filled
 from .back_off import BackOff
 from .block_pages import BlockPage
 from .diagnosis import Change, Diagnosis, change_on_page
-from .failures import Failure, Failures
+from .failures import UNPROVED_CHALLENGE, Failure, Failures
 from .in_place import Misreading, changed_in_place, has_news
 from .novelty import has_a_lookalike
 from .profile import Profile
@@ -259,7 +259,8 @@ class ScopeState:
         """Counts a page that goes to its callback as a stand-in or in a second layout, and returns True if so."""
         if block_page:
             if len(self.profile.known) and (block_page is not BlockPage.CHALLENGE or self.profile.leads_on):
-                failure = Failure(block_page.diagnosis, f"gave {block_page.description}", block_page.name.lower())
+                kind = UNPROVED_CHALLENGE if block_page is BlockPage.CHALLENGE else block_page.name.lower()
+                failure = Failure(block_page.diagnosis, f"gave {block_page.description}", kind)
                 self.failures.note_an_exception(url, failure)
             return True
         if found := not self.given_up and self._renamed.find(document, values):
