@@ -203,6 +203,12 @@ class Task:
         is_a_value = not self.query.is_rows and not self.links and self.baseline.kind != "url"
         return is_a_value and all(len(fold(v)) < LONG and sum(map(str.isalpha, v.split())) <= _SHORT for v in values)
 
+    @cached_property
+    def reads_struck_text(self) -> bool:
+        """This tells whether the old query gave such text: as its value, or in its list on any known page."""
+        listed = () if self.single or self.query.is_rows else (p for spot in self.earlier for p in spot.places)
+        return self.past.role.struck or any(map(is_struck, listed))
+
     @property
     def is_a_price(self) -> bool:
         """This tells whether it is a present price, not a former one."""

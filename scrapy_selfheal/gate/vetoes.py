@@ -251,10 +251,10 @@ def has_an_unproved_branch(c: Candidate) -> bool:
 @REFUSALS.add(3, "one of the old place and the new is a former price, and the other is not", "values")
 def changes_between_former_and_present(c: Candidate) -> bool:
     was_former = c.task.past.role.is_former
-    if c.recipe.struck > was_former:
+    if c.recipe.struck > (was_former or c.task.reads_struck_text):
         return True
     if not c.task.single:
-        return False
+        return c.task.reads_struck_text and not c.recipe.struck and c.recipe.language != "jmespath"
     now = [role_of(place, e.scope).is_former for e in c.agreeing[: weights.SAMPLE * 2] for place in c.places(e)]
     then = {example.before.role.is_former for example in c.sample if example.before} or {was_former}
     return not set(now) <= then

@@ -106,7 +106,7 @@ class NewValues:
             return {}
         if task.query.is_rows:
             return {spot: rows for spot in task.held if (rows := [*filter(None, map(value_of, spot.select(recipe)))])}
-        recipe = replace(recipe, first=task.query.first_only, struck=task.past.role.struck)
+        recipe = replace(recipe, first=task.query.first_only, struck=task.reads_struck_text)
         values = {spot: found for spot in task.held if (found := task.values(recipe, spot))}
         return values if all(task.baseline.resembles(found[0]) for found in values.values()) else {}
 

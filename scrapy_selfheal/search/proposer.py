@@ -79,9 +79,9 @@ def _propose_values(task: Task, example: Example) -> Iterator[Proposal]:
         for_first = _cost_of_first(task, source)
         for language, text, cost in selectors:
             parts = (language, text, read, source, transforms)
-            yield Proposal(Recipe(*parts, False, task.past.role.struck), cost + extra, part)
+            yield Proposal(Recipe(*parts, False, task.reads_struck_text), cost + extra, part)
             if not many:
-                yield Proposal(Recipe(*parts, True, task.past.role.struck), cost + extra + for_first, part)
+                yield Proposal(Recipe(*parts, True, task.reads_struck_text), cost + extra + for_first, part)
 
 
 def _part_of_the_page(sighting: Sighting, example: Example, many: bool) -> str:
@@ -121,7 +121,7 @@ def _sight(value: str, task: Task, example: Example) -> list[Sighting]:
     if task.query.elements:
         wanted = ("@href",) if task.links else ("text", "@src", "@content", "@value", "@href")
         sightings = [s for s in sightings if not isinstance(s.place, Leaf) and s.read in wanted and not s.transforms]
-    return [s for s in sightings if isinstance(s.place, Leaf) or task.past.role.struck or not is_struck(s.place)]
+    return [s for s in sightings if isinstance(s.place, Leaf) or task.reads_struck_text or not is_struck(s.place)]
 
 
 def _grouped(transform: Transform, mark: str) -> Transform:

@@ -22,7 +22,7 @@ def edited_queries(task: Task, example: Example) -> Iterator[Proposal]:
     """Yields the old query with the names that stand in its names' places on the whole page."""
     names = align([example.before.document], [example.document], by_order=True).names if example.before else {}
     if recipe := edited(task.query, task.renames or names):
-        recipe = replace(recipe, struck=task.past.role.struck, first=task.query.first_only and task.baseline.most > 1)
+        recipe = replace(recipe, struck=task.reads_struck_text, first=task.query.first_only and task.baseline.most > 1)
         yield Proposal(recipe, _COST_AS_IT_READ, "the old query")
 
 
