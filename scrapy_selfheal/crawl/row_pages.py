@@ -42,6 +42,8 @@ async def look_behind_rows(
     for listing in list(Listing.find(profile.checked, known, behind)):
         rows = listing.query.chain if listing.query.is_rows else rows_of(listing.query.chain)
         fields = [q for q in profile.checked if rows and rows_of(q.chain) == rows and q is not listing.query]
+        run, is_plain = listing.run_on(pages)
+        listings.update(run if is_plain and len(run) > 1 else ())
         is_followed = profile.makes_requests(listing.query.chain)
         if not listing.has_new_links(pages) or not listing.may_be_followed(is_followed, fields):
             continue
@@ -53,11 +55,10 @@ async def look_behind_rows(
         await fetch(old, _FOR_LINKS)
         if has_old_pages := not behind.keys().isdisjoint(old):
             await fetch(old, min(most, _OLD_FOR_FIELDS) - _FOR_LINKS)
-        run, is_plain = Listing(listing.query, known, behind).run_on(pages)  # the links may have moved
+        run, is_plain = Listing(listing.query, known, behind).run_on(pages)  # afresh, as the old links may redirect
         each = ([(key, absolute(page.base_url, a.get("href"))) for key, a in own.items()] for page, own in run.items())
         new = dict(link for links in zip_longest(*each) for link in links if link)
         await fetch(new, is_plain * (most if has_old_pages else _FOR_LINKS))
-        listings.update(run if is_plain else ())
     return behind, listings
 
 

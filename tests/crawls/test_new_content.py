@@ -162,10 +162,11 @@ def test_a_script_that_drives_the_pager_is_healed(project, site, name, shape):
     assert (after.items, after.outcome, len(before.items)) == (before.items, "healed", 24)
 
 
-def test_a_listing_that_has_become_terse_is_not_taken_for_a_stand_in(project, site):
+@pytest.mark.parametrize("newest", [34, 60])
+def test_a_listing_that_has_become_terse_is_not_taken_for_a_stand_in(project, site, newest):
     wordy = OLD | {"row": OLD["row"].replace("</div>", f"<p>{'A long account of the count. ' * 12}</p></div>")}
     terse = NEW | {"row": '<article class="tile"><h2><a href="{code}">{title}</a></h2></article>'}
-    for journal in (Journal(wordy), Journal(terse, 60)):
+    for journal in (Journal(wordy), Journal(terse, newest)):
         site.routes |= {"journal": journal.listing, "notes": journal.page}
         run = project.crawl("journal-pages")
     assert (run.items, run.outcome) == (journal.items, "healed")
