@@ -49,10 +49,13 @@ class ItemChanges:
 
     def expect(self, known: Collection[KnownPage]) -> None:
         items = [item for page in known for item in page.items]
+        # Listings that were kept on different nights may have the same rows, so each is looked at by itself.
+        apart = [page.items for page in known] if len(items) >= len(known) * 2 else [items]
         for name in items[0] if len(items) >= _ENOUGH else ():
-            texts = [value for item in items if isinstance(value := item.get(name), str) and value]
-            if len(set(texts)) >= max(_ENOUGH, len(texts) * 0.9):
-                self._varied[name], self._latest[name] = len(set(texts)), (None, 0)
+            groups = [[text for item in own if isinstance(text := item.get(name), str) and text] for own in apart]
+            distinct = len({text for texts in groups for text in texts})
+            if distinct >= _ENOUGH and sum(len(set(texts)) for texts in groups) >= sum(map(len, groups)) * 0.9:
+                self._varied[name], self._latest[name] = distinct, (None, 0)
 
     def note_item(self, item: Item) -> None:
         self._items += 1

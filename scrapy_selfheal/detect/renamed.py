@@ -18,6 +18,7 @@ from .back_off import BackOff
 from .profile import Profile
 
 _USUAL = 0.8
+_OF_A_PAGER = 0.5  # which the last page lacks
 _KNOWN_READ = 3
 _WRAPPERS = 2  # above the value's element, any of which may be the one with the new class
 
@@ -36,7 +37,8 @@ class RenamedElements:
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        self._usual = {chain for chain, own in profile.baselines.items() if own.rate >= _USUAL}
+        rates = {query.chain: profile.baselines[query.chain].rate for query in profile.checked}
+        self._usual = {c for c, rate in rates.items() if rate >= (_OF_A_PAGER if profile.makes_requests(c) else _USUAL)}
         self._places: dict[Chain, list[_Place]] = {}
         self._back_off = BackOff()
 
