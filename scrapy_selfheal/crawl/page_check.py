@@ -201,7 +201,9 @@ class PageCheck:
         if known := self._known_before:
             if not profile.was_edited:
                 is_read_alike = all(self.reading.values.get(chain) == own for chain, own in known.values.items())
-                traced = {name for query in profile.checked for name in query.fields} if is_read_alike else ()
+                traced = {name for query in profile.checked for name in query.fields} if is_read_alike else set()
+                handed = {text for _, text in leaves_of(known.context)}  # an earlier page answers for those
+                traced |= {name for item in known.items[:1] for name, value in item.items() if str(value) in handed}
                 profile.item_changes.note_again(known, self._items, self._text, traced)
             if not self.has_items:
                 scope.note_a_page_again(known, self.document, self.reading.values)

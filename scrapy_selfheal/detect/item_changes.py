@@ -83,7 +83,7 @@ class ItemChanges:
                 self._compared[name].append(_Comparison(was, new, has_moved, is_anothers))
 
     def take_changed(self, traced: Collection[str]) -> Iterator[tuple[str, str]]:
-        """Yields, once, each field that has gone wrong, with the evidence. `traced` fields have their own query."""
+        """Yields, once, each field that has gone wrong, with the evidence. A query vouches for `traced` ones."""
         for name in sorted(self._compared.keys() | self._varied.keys()):
             if name not in self._told and (evidence := self._evidence(name, name in traced)):
                 self._told.add(name)

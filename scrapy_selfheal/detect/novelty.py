@@ -23,6 +23,7 @@ class FamiliarMarkup:
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = set(names)
         self._of_earlier_crawls = frozenset(self.names)
+        self.suspect: set[str] = set()  # a query's element was renamed to these, so later crawls must find them new
         self._attributes: set[str] = set()  # whole class attributes, to skip splitting them
 
     @cached_property

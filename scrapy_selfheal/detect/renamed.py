@@ -51,6 +51,7 @@ class RenamedElements:
             for query in (self._profile.queries[chain] for chain in missed):
                 if name := next(self._new_classes(query, document, new), None):
                     self._back_off = BackOff()
+                    self._profile.markup.suspect.add(name)
                     return query, name
         self._back_off.note_a_false_alarm()
         return None

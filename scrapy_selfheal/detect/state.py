@@ -17,6 +17,7 @@ from .block_pages import BlockPage
 from .diagnosis import Change, Diagnosis, change_on_page
 from .failures import UNPROVED_CHALLENGE, Failure, Failures
 from .in_place import Misreading, changed_in_place, has_news
+from .learning import fields_fed_by
 from .novelty import has_a_lookalike
 from .profile import Profile
 from .renamed import RenamedElements
@@ -290,7 +291,8 @@ class ScopeState:
         """Returns, once, each field whose values are no longer right, with the evidence."""
         if self.is_kept_out:  # so its items are made of another page
             return []
-        traced = {name for query in self.profile.checked if query.use != "processed" for name in query.fields}
+        short = (q for q in self.profile.checked if self.profile.baselines[q.chain].longest < LONG_TEXT)
+        traced = {name for query in short for name in fields_fed_by(query, self.profile.fills.fields) or query.fields}
         changed = [entry for entry in self.profile.item_changes.take_changed(traced) if self.still_minds(entry[0])]
         self.give_up_fields([name for name, _ in changed])
         return changed

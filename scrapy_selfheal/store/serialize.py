@@ -46,7 +46,7 @@ def to_queries(entries: Iterable[dict[str, Any]]) -> tuple[dict[Chain, Query], d
 def profile_data(profile: Profile) -> dict[str, Any]:
     return {
         "queries": [query_data(query, profile.baselines[chain]) for chain, query in profile.queries.items()],
-        "class_names": sorted(profile.markup.names),
+        "class_names": sorted(profile.markup.names - profile.markup.suspect),
         "checked_classes": sorted(profile.checked_classes),
         "item_types": sorted(profile.item_types),
         "cursors": sorted(profile.cursors),
