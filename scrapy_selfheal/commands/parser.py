@@ -67,6 +67,7 @@ def add_actions(parser: argparse.ArgumentParser) -> None:
     )
     replay = action(actions, "replay", "running:replay", "make the items of an incident's kept pages again", "incident")
     replay.add_argument("-o", "--output", metavar="FILE", help="the feed (default: replay-INCIDENT.jsonl)")
+    replay.add_argument("--callback", metavar="NAME", help="the method that reads the pages, if it has been renamed")
     action(
         actions,
         "approve",

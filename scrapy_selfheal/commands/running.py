@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from scrapy.exceptions import UsageError
 from scrapy.utils.conf import feed_process_params_from_cli
@@ -52,12 +55,8 @@ def replay(context: Context) -> Result:
     if not pages:
         raise CommandError(f"no page is kept from incident {id}")
     output = context.given.output or f"replay-{id}.jsonl"
-    if Path(output).exists():
-        raise CommandError(f"{output} exists; a replay writes a feed of its own")
-    try:
-        feeds = feed_process_params_from_cli(context.settings, [output])
-    except UsageError as error:
-        raise CommandError(str(error)) from None
+    feeds = _own_feed(context, output)
+    pages = _for_todays_callbacks(context, stored.report.spider, pages)
     fields = [field.name for field in (*stored.report.escalated, *stored.report.healed)]
     done = run_spider(context, stored.report.spider, partial(replaying.replay, pages=pages, fields=fields), feeds)
     made = f"{counted(done.items, 'item')} of {counted(done.pages, 'page')}"
@@ -76,3 +75,28 @@ def replay(context: Context) -> Result:
     lines += [f"Failed: {failure}" for failure in done.failures[:_LISTED]]
     hide = context.secrets(stored.report.spider).hide_in
     return Result(hide({"feed": output, **asdict(done)}), hide(lines), bool(done.failures))
+
+
+def _own_feed(context: Context, output: str) -> dict[str, Any]:
+    """Scrapy would add the project's feeds, and a replay's few items would then overwrite those of the crawl."""
+    settings = context.settings.copy()
+    settings.frozen = False
+    del settings["FEEDS"]
+    try:
+        feeds = feed_process_params_from_cli(settings, [output])
+    except UsageError as error:
+        raise CommandError(str(error)) from None
+    for uri in feeds:
+        if Path(url2pathname(urlsplit(uri).path) if uri.startswith("file:") else uri).exists():
+            raise CommandError(f"{uri} exists; a replay writes a feed of its own")
+    return feeds
+
+
+def _for_todays_callbacks(context: Context, spider: str, pages: list[kept.KeptPage]) -> list[kept.KeptPage]:
+    spider_class = Context(context.settings, context.given, None).spider_class(spider)
+    if name := context.given.callback:
+        pages = [replace(page, callback=name) for page in pages]
+    for name in sorted({page.callback for page in pages}):
+        if not hasattr(spider_class, "_callback" if name.startswith("rule ") else name):
+            raise CommandError(f"the spider has no callback {name!r}; say with --callback which one reads these pages")
+    return pages

@@ -62,7 +62,13 @@ def test_escalate_then_fix_by_hand_then_check_and_replay(project, site, selfheal
     selfheal("status")
 
     site.requests.clear()
-    replayed = selfheal("replay", spider["incidents"][0]["id"], "-o", "again.jsonl", "--json")
+    id, nightly = spider["incidents"][0]["id"], project.folder / "nightly.jsonl"
+    nightly.write_text("the crawl's items")
+    feeds = "-sFEEDS=" + json.dumps({nightly.name: {"format": "jsonlines", "overwrite": True}})
+    assert "exists" in selfheal("replay", id, "-o", "nightly.jsonl:jsonlines", code=2)
+    assert "no callback 'gone'" in selfheal("replay", id, "--callback", "gone", code=2)
+    replayed = selfheal("replay", id, "-o", "again.jsonl", feeds, "--json")
+    assert nightly.read_text() == "the crawl's items"
     again = [json.loads(line) for line in (project.folder / "again.jsonl").read_text().splitlines()]
     assert by_code(first.items + again) == site.items
     assert sorted(code for page in replayed["replaces"] for code in page["items"]) == [
