@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import json
 import re
+from functools import partial
 
 from ..queries.query import Chain, Query, Read, rows_of
 from ..queries.syntax import name_of
+from .constants import is_a_building_block
 from .find import arguments_for
 from .selectors import Rewrite
 from .source import NoCleanEdit, Parts, Source
@@ -33,9 +35,13 @@ def edit(source: Source, query: Query, rewrite: Rewrite, callback: str, line: in
     edits = dict(map(writer.edit_for, uses_of(source.syntax, writer.chain, callback, line)))
     if any(source.edits.get(node, parts) != parts for node, parts in edits.items()):
         raise NoCleanEdit("another repair needs another edit at the same place")
-    source.edits |= edits
-    source.finds |= writer.finds
-    source.imports |= writer.imports
+    before = source.edits, source.finds, source.imports
+    source.edits, source.finds, source.imports = before[0] | edits, before[1] | writer.finds, before[2] | writer.imports
+    try:
+        ast.parse(source.patched)
+    except SyntaxError:  # as with a quote inside an f-string
+        source.edits, source.finds, source.imports = before
+        raise NoCleanEdit("its edit would not be valid Python where it stands") from None
 
 
 class _Writer:
@@ -56,9 +62,9 @@ class _Writer:
             return node, self._of_json(use)
         is_as_traced = use.expression == self.chain[-1].expression
         if rewrite.expression and use.kind != "attribute" and is_as_traced:
-            return use.literal, [self._source.quoted(rewrite.expression, use.literal)]
+            return self._respelled(use, rewrite.expression)
         if not is_as_traced and [step.language for step in rewrite.steps] == ["css"] and not rewrite.goes_first:
-            return use.literal, [self._source.quoted(f"{use.expression}, {rewrite.steps[0].expression}", use.literal)]
+            return self._respelled(use, f"{use.expression}, {rewrite.steps[0].expression}")
         if rewrite.expression or use.kind == "text" or name_of(getattr(node, "func", node)).startswith("nested_"):
             raise NoCleanEdit("its selector is passed to other code, and no one selector does what its recipe does")
         if use.kind == "attribute":
@@ -76,6 +82,13 @@ class _Writer:
         found = choices[0] if len(choices) == 1 else ["(", *_joined(choices, " or "), ")"]
         arguments: list[Parts] = [[*found, ".getall()"] if own is use.argument else [own] for own in node.args]
         return node, [use.holder, f".{verb}_value(", *_joined([*arguments, *map(_keyword, node.keywords)], ", "), ")"]
+
+    def _respelled(self, use: Use, expression: str) -> tuple[ast.expr, Parts]:
+        if is_a_building_block(self._source.syntax, self._source.path, use.literal):
+            raise NoCleanEdit("other code builds on the constant that holds its selector")
+        if use.kind == "query" and self._source.has_a_comment(use.literal):
+            raise NoCleanEdit("a new selector would lose the comments in the old one")
+        return use.literal, [self._source.quoted(expression, use.literal)]
 
     def _either(self, use: Use, old: list[Parts]) -> list[Parts]:
         """Returns the expressions to try in turn, each of which gives a list of selectors."""
@@ -101,14 +114,16 @@ class _Writer:
                 raise NoCleanEdit("its value has left the JSON that the spider loads there")
             found = f"{next(iter(self.finds))}(response).{'getall' if self._is_a_list else 'get'}()"
             return self._enclosed(use.node, [[found], [use.node]])
-        value = self._json_value(first_step_of(self._source.syntax, use, self.chain).holder, default)
+        value = self._json_value(first_step_of(self._source.syntax, use, self.chain).holder, default, use.literal)
         if isinstance(use.node, ast.Compare):
             is_there = isinstance(use.node.ops[0], ast.In)
-            return ["(", *value, " is not None)" if is_there else " is None)"]
+            test: Parts = [*value, " is not None" if is_there else " is None"]
+            return test if isinstance(self._source.syntax.parents[use.node], ast.If | ast.BoolOp) else ["(", *test, ")"]
         return value
 
-    def _json_value(self, scope: ast.expr, default: list[ast.expr]) -> Parts:
-        quoted, is_a_list = self._source.quoted, self._is_a_list
+    def _json_value(self, scope: ast.expr, default: list[ast.expr], key: ast.expr) -> Parts:
+        is_in_a_string = any(isinstance(node, ast.JoinedStr) for node in self._source.syntax.above(key))
+        quoted, is_a_list = partial(self._source.quoted, like=key if is_in_a_string else None), self._is_a_list
         keys = [step.expression for step in self.chain[len(rows_of(self.chain)) :] if step.language == "key"]
         rest: Parts = [part for own in default for part in (", ", own)]
         if self._rewrite.finds:

@@ -52,6 +52,11 @@ class Source:
         is_double = self._text[self._span(like)[1] - 1] == '"' if like else self._prefers_double_quotes
         return f'"{written[1:-1]}"' if is_double and '"' not in text else written
 
+    def has_a_comment(self, node: ast.expr) -> bool:
+        start, end = self._span(node)
+        tokens = tokenize.generate_tokens(io.StringIO(f"({self._text[start:end]})").readline)
+        return any(token.type == tokenize.COMMENT for token in tokens)
+
     @cached_property
     def _prefers_double_quotes(self) -> bool:
         ends = [self._text[self._span(node)[1] - 1] for node in self.syntax.nodes if syntax.text_in(node)]  # type: ignore[arg-type]
