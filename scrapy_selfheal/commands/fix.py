@@ -15,12 +15,13 @@ from pathlib import Path, PurePosixPath
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.misc import load_object
 
+from ..crawl.scrapy_compat import get_spider_loader
 from ..crawl.settings import fixtures_folder, shares_its_queue
 from ..fixing.branch import Branch
 from ..fixing.brief import EVIDENCE, FOLDER, Briefing
 from ..fixing.rounds import BRIEF_VARIABLE, Attempt, Judge, store_apart, work
 from ..fixing.sources import FixError, Sources
-from ..healing.checking.evidence import Evidence
+from ..healing.checking.evidence import Evidence, Scope, Target
 from ..healing.checking.judge import Checked
 from ..healing.secrets import MASK, Secrets, is_secret_name, secrets_in_evidence
 from ..offline import check as checking
@@ -49,6 +50,7 @@ def _fix(context: Context) -> Result:
         raise CommandError("an agent that `fix` has started can't start another")
     if not given.agent.strip() or not 0 < given.timeout < float("inf"):
         raise CommandError("--agent needs a command, and --timeout a number of seconds above 0")
+    of_the_project = replace(context)  # without this spider's own settings
     sources, file = _read_sources(context)
     name = given.branch or f"selfheal/{_safe(spider)}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     branch = None if given.branch is None else Branch(sources.root, name)
@@ -67,6 +69,8 @@ def _fix(context: Context) -> Result:
     fixtures = PurePosixPath(os.path.relpath(fixtures_folder(context.settings), sources.root))
     pipelines = _pipelines(context, sources.root) - {file}
     judge = Judge(spider, sources, evidence, before, options + passed_on(context), given.timeout, fixtures, pipelines)
+    neighbours, sites = _neighbours(of_the_project, sources.root), {target.scope.site for target in evidence.known}
+    judge = replace(judge, neighbours=neighbours, evidence_of=partial(_evidence_of, of_the_project, sites))
     briefing = _briefing(context, judge, file, secrets)
     attempt = work(given.agent, briefing, judge, partial(print, file=sys.stderr, flush=True))
     return _conclude(context, sources, attempt, branch, secrets)
@@ -91,6 +95,26 @@ def _file_of(component: type, root: Path) -> PurePosixPath | None:
 def _pipelines(context: Context, root: Path) -> set[PurePosixPath]:
     classes = (load_object(name) for name, on in context.settings.getdict("ITEM_PIPELINES").items() if on is not None)
     return {file for own in classes if (file := _file_of(own, root))}
+
+
+def _neighbours(context: Context, root: Path) -> dict[str, PurePosixPath]:
+    loader = get_spider_loader(context.settings)
+    names = (name for name in loader.list() if name != context.given.spider)
+    return {name: file for name in names if (file := _file_of(loader.load(name), root))}
+
+
+def _evidence_of(project: Context, changed_sites: set[str], spider: str) -> Evidence | None:
+    """Offline, the known pages stand in for the site, unless it is one that has just changed."""
+    context = replace(project)
+    context.spider_class(spider)
+    if not context.options.store.exists:
+        return None
+    with context.reading() as db:
+        known = [Target(Scope(*own.key), page) for own in profiles.load(db, spider) for page in own.known]
+    if context.given.offline:
+        known = [own for own in known if own.scope.site not in changed_sites and not own.page.is_supplied]
+    saved = {own.page.address.digest: own.old for own in known if context.given.offline}
+    return Evidence(known, saved=saved, identity=context.options.identity_field) if known else None
 
 
 def _safe(spider: str) -> str:
@@ -139,6 +163,8 @@ def _conclude(context: Context, sources: Sources, attempt: Attempt, branch: Bran
     else:
         assert attempt.report
         notes += [*lines_of(attempt.report), "The fix passes. Read it before you merge it."]
+        if attempt.unjudged:
+            notes.append(f"These spiders run the changed code too, and were not judged: {', '.join(attempt.unjudged)}")
         try:
             if branch:
                 body = "A coding agent wrote this change, and `scrapy selfheal check` passed it."

@@ -42,7 +42,8 @@ Your change is then judged by the same check, on evidence that you can't edit{wh
 - Read each value from the page. The judge changes the pages, and the items must change with them. Put no known value \
 in the code.
 - Keep every field, with its name, type and meaning. A field that a page rightly lacks stays blank.
-- Leave tests, fixtures, pipelines, feed settings and the settings of scrapy-selfheal as they are.
+- Leave tests, fixtures, pipelines, feed settings, the crawl's limits and the settings of scrapy-selfheal as they are.
+- Other spiders that run the code that you change must go on working.
 - Only Python files that exist, and files in {package}, are taken from this folder. Add no dependency.
 - If the values are no longer on the site, change nothing and say so. That is a fine outcome, and a guess is not.
 """

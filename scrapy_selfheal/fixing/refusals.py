@@ -19,6 +19,8 @@ _TEST_FOLDERS = {"test", "tests", "fixtures"}
 _UNJUDGED = re.compile(
     r"SELFHEAL|scrapy_selfheal(?! import Find\s*$)|ITEM_PIPELINES|COMMANDS_MODULE"
     r"|SPIDERMON_|\bFEED(?:S|_URI|_EXPORT\w+)\b"
+    r"|\b(?:CLOSESPIDER_|HTTPCACHE_|DELTAFETCH_)\w+"
+    r"|\b(?:ADDONS|SPIDER_MIDDLEWARES|DEPTH_LIMIT|URLLENGTH_LIMIT|JOBDIR|SCHEDULER|DUPEFILTER_CLASS)\b"
 )
 _RECITED = 2  # values of one field
 _BY_CHANCE = re.compile(r".{,3}|\d{4}|\d{,4}\.0")  # code has its own years, limits and short words
@@ -78,11 +80,30 @@ def unjudged_edits(sources: Sources, changes: Changes, pipelines: Collection[Pur
         then, now = (
             set((own or b"").decode(errors="replace").splitlines()) for own in (sources.files.get(name), content)
         )
-        code = (line.partition("#")[0] for line in sorted(then ^ now))
+        code = [line.partition("#")[0] for line in sorted(then ^ now)]
+        code += [key for key, _ in sorted(_settings(sources.files.get(name)) ^ _settings(content))]
         if name in pipelines:
             yield f"it edits the pipelines in {name}, which `check` doesn't run"
         elif word := next(filter(None, map(_UNJUDGED.search, code)), None):
             yield f"it edits a line with {word[0]!r} in {name}; how items are judged and delivered must stay as it is"
+
+
+def _settings(content: bytes | None) -> set[tuple[str, str]]:
+    """Returns each name or key that is given a value, with that value, which may go on for many lines."""
+    try:
+        nodes = list(ast.walk(ast.parse(content or b"")))
+    except (SyntaxError, ValueError):
+        return set()
+    pairs: list[tuple[ast.expr | None, ast.expr | None]] = []
+    for node in nodes:
+        match node:
+            case ast.Assign(targets, value):
+                pairs += [(target, value) for target in targets]
+            case ast.AnnAssign(target, _, given):
+                pairs.append((target, given))
+            case ast.Dict(keys, values):
+                pairs += zip(keys, values, strict=True)
+    return {(ast.unparse(key), ast.dump(value)) for key, value in pairs if key and value}
 
 
 def dropped_fields(

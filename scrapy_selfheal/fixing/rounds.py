@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +18,7 @@ from ..healing.checking.judge import Checked
 from ..offline.evidence import write_evidence
 from ..offline.processes import CheckReport, check_apart, run_apart
 from .brief import FOLDER, Briefing
+from .neighbours import users_of
 from .refusals import dropped_fields, is_a_test, own_values, recitals, unjudged_edits
 from .sources import Changes, FixError, Sources
 
@@ -25,6 +26,7 @@ BRIEF_VARIABLE = "SELFHEAL_BRIEF"
 _ROUNDS = 2
 _CANNOT_RUN = (126, 127)  # as the shell says of a command
 _LAST_LINES = 8
+_MOST_NEIGHBOURS = 10
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Attempt:
     left_out: list[str] = field(default_factory=list)  # files that it changed, and that are no part of a fix
     reasons: list[str] = field(default_factory=list)  # why it is refused
     report: CheckReport | None = None
+    unjudged: list[str] = field(default_factory=list)  # other spiders that run the changed code
     said: list[str] = field(default_factory=list)  # the agent's last lines
 
 
@@ -56,6 +59,8 @@ class Judge:
     seconds: float
     fixtures: PurePosixPath
     pipelines: Collection[PurePosixPath]
+    neighbours: Mapping[str, PurePosixPath] = field(default_factory=dict)  # the other spiders, with their files
+    evidence_of: Callable[[str], Evidence | None] = lambda _: None  # one of those
 
     def judge(self, attempt: Attempt, copy: Path) -> None:
         sources, changed = self.sources, self.sources.changes_in(copy)
@@ -73,15 +78,35 @@ class Judge:
         if not attempt.reasons:
             attempt.report = self._check(changes)
             attempt.reasons = self._faults(attempt.report, changes)
+        if not attempt.reasons:
+            self._try_the_neighbours(attempt)
+
+    def _try_the_neighbours(self, attempt: Attempt) -> None:
+        """Only their known pages are run, so none is started. One that fails without the change too is not blamed."""
+        options = [own for own in self.options if own != "--crawl" and not own.startswith("-a")] + ["--pages=0"]
+        users, attempt.unjudged = users_of(self.sources, attempt.changes, self.neighbours), []
+        for at, spider in enumerate(users):
+            if at >= _MOST_NEIGHBOURS or not (evidence := self.evidence_of(spider)):
+                attempt.unjudged.append(spider)
+            elif not (report := self._run(spider, evidence, options, attempt.changes)).get("passed"):
+                if self._run(spider, evidence, options, {}).get("passed"):
+                    lines = [line for verdict in report.get("verdicts", ()) for line in verdict["details"]]
+                    why = next(iter(lines), report.get("error", "too little is seen of it"))
+                    attempt.reasons.append(f"it breaks the spider {spider}, which runs the same code: {why}")
+                else:
+                    attempt.unjudged.append(spider)
 
     def _check(self, changes: Changes) -> CheckReport:
+        return self._run(self.spider, self.evidence, self.options, changes)
+
+    def _run(self, spider: str, evidence: Evidence, options: Sequence[str], changes: Changes) -> CheckReport:
         with tempfile.TemporaryDirectory(prefix="selfheal-judge-") as name:
             folder = Path(name)
             self.sources.copy_to(folder / "project", changes)
-            write_evidence(self.evidence, folder / "evidence.json")
-            options = [*self.options, f"--evidence={folder / 'evidence.json'}", *store_apart(folder / "store")]
+            write_evidence(evidence, folder / "evidence.json")
+            options = [*options, f"--evidence={folder / 'evidence.json'}", *store_apart(folder / "store")]
             where = {"cwd": folder / "project", "env": environment_for(self.sources, folder / "project")}
-            return check_apart(self.spider, options, self.seconds, **where)
+            return check_apart(spider, options, self.seconds, **where)
 
     def _faults(self, report: CheckReport, changes: Changes) -> list[str]:
         """Where a cheat would show, a doubt refuses too."""
