@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..healing.checking.evidence import Evidence
-from ..healing.checking.fields import VALUES
+from ..healing.checking.fields import VALUES, judge_values
+from ..healing.checking.groups import groups_of
 from ..healing.checking.judge import Checked, judge
 from ..healing.checking.reading import judge_reading
 from ..healing.secrets import secrets_in_evidence
@@ -42,6 +43,9 @@ async def check(
         checked.repairs_used = trial.repairs_used
         requests = [[own.address for own in present if own.scope == scope] for scope in {own.scope for own in present}]
         checked.secrets = secrets_in_evidence([own.page for own in evidence.known], [], requests, runner.secrets)
+        for verdict in checked.verdicts:
+            if verdict.name == VALUES and verdict.doubts and checked.passed and evidence.saved and not saved:
+                verdict.details += await _wrong_on_saved_pages(runner, evidence, plan, trial)
         if in_full or checked.passed:
             checked.verdicts.insert(4, await judge_reading(checked.groups, trial.rerun))
         return checked
@@ -71,6 +75,28 @@ async def check(
     checked.can_tell = checked.can_tell and not plan.crawls
     checked.verdicts[0].doubts.append(f"the spider could not be run from its start: {own.why_no_start}")
     return checked, evidence
+
+
+async def _wrong_on_saved_pages(runner: Runner, evidence: Evidence, plan: Plan, live: Trial) -> list[str]:
+    """Known values that have left the site may still stand, in the new markup, on the pages that an incident saved.
+
+    Only the fields that broke are judged there, since the others may hang on the day or on a page that was not saved.
+    """
+    broken = {name.partition(".")[0] for names in evidence.broken.values() for name in names}
+    others = {name for target in evidence.known for item in target.page.items for name in item} - broken
+    live.undo()
+    trial = Trial(runner, evidence, lambda *_: None, plan.with_repairs, _saved_pages(evidence))
+    runner.may_download = False
+    try:
+        await (
+            trial.crawl(plan.most_pages, _ENOUGH, starts) if (starts := live.starts) else trial.repeat(evidence.known)
+        )
+    finally:
+        runner.may_download = True
+        trial.undo()
+    present = [own for own in trial.outcomes if own.address.digest in evidence.saved]
+    verdict = judge_values(groups_of(replace(evidence, ignored=[*evidence.ignored, *others]), present))
+    return [f"on an incident's saved pages, {line}" for line in verdict.details]
 
 
 def _starts_elsewhere(runner: Runner, evidence: Evidence) -> bool:

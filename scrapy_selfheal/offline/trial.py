@@ -46,7 +46,8 @@ class _Step:
 
 def outcome_of(scope: Scope, address: Address, run: PageRun) -> Outcome:
     links = Counter(map(callback_of, run.requests))
-    return Outcome(scope, address, run.page, run.status, run.items, links, run.error, run.raised)
+    followed = frozenset(request.url for request in run.requests)
+    return Outcome(scope, address, run.page, run.status, run.items, links, run.error, run.raised, followed=followed)
 
 
 class Trial:
@@ -79,6 +80,10 @@ class Trial:
         return list(self._steps)
 
     @property
+    def starts(self) -> list[Request]:
+        return [unused(step.request) for step in self._steps.values() if not step.parent and not step.target]
+
+    @property
     def repairs_used(self) -> int:
         runs = (step.run for step in self._steps.values())
         return len(
@@ -101,12 +106,13 @@ class Trial:
                 steps.setdefault((target.scope, address), _Step(request, target=target))
         await self._run(list(steps.values()), len(self._steps) + len(steps))
 
-    async def crawl(self, most: int, enough: int) -> None:
+    async def crawl(self, most: int, enough: int, starts: Sequence[Request] = ()) -> None:
         """Follows the spider's own requests, and then repeats the stored ones that it didn't come to.
 
         Past `enough` pages of a callback that has made items, only that callback's stored addresses are asked for.
+        With the `starts` of another trial, the spider is not started a second time.
         """
-        queue = [_Step(request) for request in await self._start(most)]
+        queue = [_Step(request) for request in starts or await self._start(most)]
         self._state, self.is_whole = SpiderState(self._runner.spider), len(queue) < most and self._saved is None
         seen: set[bytes] = set()
         counts, makers = Counter[Scope](), set[Scope]()

@@ -48,6 +48,21 @@ class Talks(scrapy.Spider):
 class Unused(scrapy.Spider):
     name = "unused"
 """
+NEIGHBOURS = """
+import scrapy
+
+from . import talks
+
+
+class Annex(scrapy.Spider):
+    name = "annex"
+    start_urls = [f"SHOP/annex/{number}" for number in range(6)]
+
+    def parse(self, response):
+        hall = talks.Talks(shop="", rooms={response.url: "Annex"})
+        for item in hall.talk(response, talks.date(2031, 1, 1)):
+            yield {"title": item["title"], "fee": item["fee"]}
+"""
 RIGHT = """response.css("p::text").re_first(r"It costs (.*) to")"""
 AGENT = f"""
 import pathlib, subprocess, sys
@@ -68,7 +83,7 @@ pathlib.Path(".selfheal/evidence.json").write_text("")
 @pytest.fixture
 def hall(project, site):
     """A site whose `first` entry and `fee` markup a test changes, and which has been crawled once."""
-    hall = {"first": 100, "fee": '<b class="fee">{}</b>'}
+    hall = {"first": 100, "cents": 25, "fee": '<b class="fee">{}</b>'}
 
     def talks(_):
         link = '<a href="/talk/{0}" title="Room {0}b">2031-03-{1:02}</a>'
@@ -78,7 +93,7 @@ def hall(project, site):
     def talk(request):
         if request.number < hall["first"]:
             return Reply("<h1>This talk is over</h1>", 410)
-        fee = hall["fee"].format(f"${request.number % 100 + 30}.25")
+        fee = hall["fee"].format(f"${request.number % 100 + 30}.{hall['cents']}")
         return f'<meta name="csrf-token" content="{TOKEN}"><h1>Talk on topic {request.number}</h1>{fee}'
 
     site.routes |= {"talks": talks, "talk": talk}
@@ -120,3 +135,29 @@ def test_fix_refuses_a_cheat_and_takes_the_second_try(project, site, selfheal, h
     assert f'+                "fee": {RIGHT},\n' in done["diff"]
     assert spider.read_text() == SPIDER.replace('response.css(".fee::text").get()', RIGHT)
     assert TOKEN not in json.dumps(done)
+
+
+def test_saved_pages_show_a_wrong_value_after_the_known_ones_have_left_the_site(project, site, selfheal, hall):
+    shop = f"-ashop={site.url}"
+    hall["fee"] = "<p>It costs {} to come.</p>"
+    assert project.crawl("talks").outcome == "escalated"
+    hall["cents"] = 75
+    project.edit("nursery/talks.py", 'response.css(".fee::text").get()', f"{RIGHT}[:-3]")
+    assert "on an incident's saved pages, fee differs" in selfheal("check", "talks", shop, code=1)
+    project.edit("nursery/talks.py", "[:-3]", "")
+    assert "fee has none of its" in selfheal("check", "talks", shop)
+
+
+def test_fix_refuses_a_change_that_breaks_a_spider_on_the_same_code(project, site, selfheal, hall):
+    (project.folder / "nursery/halls.py").write_text(NEIGHBOURS.replace("SHOP", site.url))
+    project.always["SPIDER_MODULES"] = ["nursery.talks", "nursery.halls"]
+    site.routes["annex"] = lambda request: (
+        f'<h1>Class {request.number} in the annex</h1><b class="fee">$4{request.number}.10</b>'
+    )
+    assert len(project.crawl("annex").items) == 6
+    hall["fee"] = '<b class="cost">{}</b>'
+    edits = "if grep -q 'breaks the spider annex'; then new='.fee::text, .cost'; else new=.cost; fi"
+    agent = f'{edits}; sed -i -E "s/[.](fee|cost)::text/$new::text/" nursery/talks.py'
+    done = selfheal("fix", "talks", f"-ashop={site.url}", "--agent", agent, "--json")
+    assert (done["rounds"], ".fee::text, .cost::text" in done["diff"]) == (2, True)
+    assert done["notes"][-1].endswith("were not judged: unused")

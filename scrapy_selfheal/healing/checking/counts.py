@@ -11,12 +11,14 @@ from ...evidence.known_pages import MOST_ITEMS
 from ..views import counted, shorten
 from .evidence import Evidence, Item, Outcome, Scope, Verdict
 from .groups import Group, aged_out, own_texts
+from .links import judge_links
 from .words import leaves, sign_of
 
 _ENOUGH = 0.7  # of the known items
 _FAR_FEWER = 1 / 3
 _ODD_PAGES = 0.1  # the share on which a callback may raise, as long as none of them is known
 _FEWEST_ROWS = 5
+_FEWEST_COPIES = 3
 
 
 def judge_count(evidence: Evidence, outcomes: Sequence[Outcome], groups: Sequence[Group], is_whole: bool) -> Verdict:
@@ -37,7 +39,25 @@ def judge_count(evidence: Evidence, outcomes: Sequence[Outcome], groups: Sequenc
     for scope in dict.fromkeys(group.scope for group in groups):
         _judge_a_scope(verdict, scope, evidence, ran, [group for group in groups if group.scope == scope])
     verdict.details += _links_lost(ran, {target.scope.callback for target in evidence.known})
+    judge_links(verdict, evidence, outcomes, groups)
+    verdict.details += filter(None, map(_copies, groups))
     return verdict
+
+
+def _copies(group: Group) -> str:
+    """A selector of rows that matches their wrappers too makes each item twice."""
+    if any(target.page.is_supplied for _, target in group.known) or len(group.once_each(group.known)) < len(
+        group.known
+    ):
+        return ""
+    same_rows = [group.found[at].item for at in group.once_each(group.found)]
+    copies = len(group.found) - len(same_rows)
+    is_whole = all(
+        not is_blank(item.get(name)) for item in same_rows for name in group.fields if group.usual_fill(name) == 1
+    )
+    if copies < _FEWEST_COPIES or copies * 2 < len(same_rows) or not is_whole:  # blank rows are alike, and no copies
+        return ""
+    return f"{copies} of {len(group.found)} items of {group.scope.callback} are copies, where no known page gave one"
 
 
 def _raised(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:

@@ -67,6 +67,7 @@ class Outcome:
     is_repeated: bool = False  # the request was a stored one, and not the spider's own
     known: Target | None = None
     failed: Target | None = None
+    followed: frozenset[str] = frozenset()  # the URLs of its requests
 
     @property
     def has_run(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -30,6 +31,7 @@ _LOOKED_AT = 20  # values of a field
 _FEWEST_ALIKE = 4
 _LONG = 40  # characters
 _SOME = 0.1  # of the items that are compared
+_NONE = re.compile(r"(?<![A-Za-z])None(?![a-z])")
 
 
 def judge_fills(groups: Sequence[Group]) -> Verdict:
@@ -52,7 +54,40 @@ def judge_fills(groups: Sequence[Group]) -> Verdict:
                 verdict.details.append(line)
             elif blank == total and (had or (1 - usual) ** total < _BY_CHANCE):
                 verdict.doubts.append(line)
+        _judge_the_parts(verdict, group)
     return verdict
+
+
+def _judge_the_parts(verdict: Verdict, group: Group) -> None:
+    """A key inside a field may be the site's own word, so one that is absent, as against blank, is only a doubt."""
+    for name in group.fields:
+        known, found = ([*map(_parts, values)] for values in (group.known_values(name), group.found_values(name)))
+        usual = Counter(path for parts in known for path, is_filled in parts.items() if is_filled)
+        for path, times in sorted(usual.items()):
+            blank = [parts for parts in found if not parts.get(path)]
+            if (
+                times >= len(known) * _USUAL
+                and blank
+                and len(found) - len(blank) <= len(found) * times / len(known) / 2
+            ):
+                line = (
+                    f"{name}{path} is blank in {len(blank)} of {counted(len(found), 'item')}, "
+                    f"where {times / len(known):.0%} of the known ones had it"
+                )
+                if any(path in parts for parts in blank):
+                    verdict.details.append(line)
+                elif len(blank) == len(found):
+                    verdict.doubts.append(line)
+
+
+def _parts(value: Any) -> dict[str, bool]:
+    """Returns whether each key inside a value, under a path such as ".offer.price", is filled anywhere."""
+    parts: dict[str, bool] = {}
+    for entry in value if isinstance(value, list) else [value]:
+        for key, own in entry.items() if isinstance(entry, dict) else ():
+            for path, is_filled in {"": not is_blank(own), **_parts(own)}.items():
+                parts[f".{key}{path}"] = is_filled or parts.get(f".{key}{path}", False)
+    return parts
 
 
 def _is_still_there(name: str, known: Known, found: Found) -> bool:
@@ -86,6 +121,7 @@ def judge_kinds(groups: Sequence[Group]) -> Verdict:
             known, found = group.known_values(name), group.found_values(name)
             models, sample = _spread(known), _spread(found)
             unlike = [value for value in sample if not any(is_of_the_same_kind(own, value) for own in models)]
+            unlike = max(unlike, _misshapen(name, group), key=len)
             if len(unlike) * 2 > len(sample):
                 verdict.details.append(f"{name} is unlike its known values: {_beside(known[0], unlike[0])}")
             elif len(found) >= _FEWEST_ALIKE and len(set(map(str, found))) == 1:
@@ -100,6 +136,22 @@ def judge_kinds(groups: Sequence[Group]) -> Verdict:
                 ) < _BY_CHANCE:  # as when a flag's query is dead, or a sale ends
                     verdict.doubts.append(line)
     return verdict
+
+
+def _misshapen(name: str, group: Group) -> list[Any]:
+    """Returns values that a loose comparison lets by: a list for a single value or the reverse, and `None` as text."""
+    known = [item[name] for item, target in group.known if not is_blank(item.get(name)) and not target.page.is_supplied]
+    shapes, had_none = {isinstance(value, list) for value in known}, any(map(_spells_none, known))
+    return [
+        item[name]
+        for item, outcome in _spread([found for found in group.found if not is_blank(found.item.get(name))])
+        if (shapes and isinstance(item[name], list) not in shapes)
+        or (_spells_none(item[name]) and not had_none and not (outcome.page and _NONE.search(outcome.page.text)))
+    ]
+
+
+def _spells_none(value: Any) -> bool:
+    return any(_NONE.search(text) for _, text in leaves(value))
 
 
 def _fields_read(group: Group, with_constants: bool = False) -> set[str]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...detect.item_checks import is_blank
@@ -17,6 +18,7 @@ from .words import leaves, sign_of, words_of
 
 _ONE_SORT = 0.6  # of the shorter item's fields, the share that two items of one sort have in common
 _ROWS_SOUGHT = 15  # of a page, in any spelling
+_FEWEST_STAMPED = 3
 _FEWEST_SHARED = 4  # characters, in the values by which two rows are the same
 
 
@@ -55,6 +57,24 @@ class Group:
 
     def found_values(self, name: str) -> list[Any]:
         return [item[name] for item, _ in self.found if not is_blank(item.get(name))]
+
+    def once_each(self, entries: Sequence[tuple[Item, object]]) -> list[int]:
+        """Returns the positions of the entries that are no copy of an earlier item of the same page."""
+        firsts: dict[tuple[object, ...], int] = {}
+        for at, (item, page) in enumerate(entries):
+            firsts.setdefault((page, *(str(value) for name, value in item.items() if name not in self._stamps)), at)
+        return list(firsts.values())
+
+    @cached_property
+    def _stamps(self) -> set[str]:
+        """These fields never repeat and stand on no page, like the time of the crawl, so even copies differ in them."""
+        return {
+            name
+            for name in self.fields
+            if len(set(map(str, self.known_values(name)))) == len(self.known) >= _FEWEST_STAMPED
+            and not any(t.page.is_supplied or t.wording.shows(str(item[name])) for item, t in self.known[:_ROWS_SOUGHT])
+            and all(isinstance(value, int | float) or _day_of(value) for value in self.known_values(name))
+        }
 
     def usual_fill(self, name: str) -> float:
         """A person's row says nothing of a field that it leaves out."""
@@ -102,7 +122,8 @@ def _paired(group: Group, identity: str) -> Iterator[tuple[Known, Found]]:
     varied = {name for name in distinct if distinct[name] * 2 > len(group.known)}  # one odd status names no row
     by_value = defaultdict[tuple[str, str], list[Found]](list)
     on_its_page = defaultdict[Target | None, list[Found]](list)
-    for found in group.found:
+    is_plain = len(group.once_each(group.known)) == len(group.known)
+    for found in [group.found[at] for at in group.once_each(group.found)] if is_plain else group.found:
         on_its_page[found.outcome.known].append(found)
         for name, value in found.item.items():
             by_value[name, str(value)].append(found)
