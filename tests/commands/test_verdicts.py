@@ -90,3 +90,12 @@ def test_fix_refuses_a_setting_that_check_overrides_on_whichever_line_it_is_edit
     sources = Sources(tmp_path, name.parent, {name: code.encode()}, {})
     reasons = unjudged_edits(sources, {name: code.replace(old, new).encode()}, ())
     assert [reason.split("'")[1] for reason in reasons] == [word] * bool(word)
+
+
+def test_a_key_that_never_came_from_the_page_may_be_left_blank():
+    def placed(address):
+        return lambda item: item | {"hall": {"name": item["title"], "address": address}}
+
+    known = replace(KNOWN, page=replace(KNOWN.page, items=[*map(placed("1 High Street"), KNOWN.page.items)]))
+    today = outcome(reader(change=placed("")), listing(NEW, range(7, 14)), known=known)
+    assert judge(Evidence([known]), [today], is_whole=True).passed

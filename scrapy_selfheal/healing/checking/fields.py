@@ -59,10 +59,18 @@ def judge_fills(groups: Sequence[Group]) -> Verdict:
 
 
 def _judge_the_parts(verdict: Verdict, group: Group) -> None:
-    """A key inside a field may be the site's own word, so one that is absent, as against blank, is only a doubt."""
+    """A key inside a field may be the site's own word, so one that is absent, as against blank, is only a doubt.
+
+    A key that the spider filled by itself is left out. So is a field with one value in all, which `judge_kinds` weighs.
+    """
+    read = fields_from_the_page(group)
     for name in group.fields:
+        if len(today := group.found_values(name)) >= _FEWEST_ALIKE and len(set(map(str, today))) == 1:
+            continue
         known, found = ([*map(_parts, values)] for values in (group.known_values(name), group.found_values(name)))
-        usual = Counter(path for parts in known for path, is_filled in parts.items() if is_filled)
+        usual = Counter(
+            path for parts in known for path, is_filled in parts.items() if is_filled and name + path in read
+        )
         for path, times in sorted(usual.items()):
             blank = [parts for parts in found if not parts.get(path)]
             if (
