@@ -115,7 +115,7 @@ def _places(verdict: Verdict) -> list[Element]:
 def _is_the_heir(best: Verdict, rival: Verdict) -> bool:
     """Returns whether the best reads what the old element has become, and the rival only a mention of the value.
 
-    That is the page's one main heading where the old query read that, or an element with the old one's neighbours.
+    That is an element with the old one's tags and neighbours. A main heading is not, as a redesign may reword it.
     """
     task, example, ours, theirs = best.candidate.task, best.candidate.task.broken[0], _places(best), _places(rival)
     old = task.past.element
@@ -125,8 +125,6 @@ def _is_the_heir(best: Verdict, rival: Verdict) -> bool:
         ours[0] is place or ours[0] in place.iterancestors() or place in ours[0].iterancestors() for place in theirs
     ):
         return False
-    if all(place.tag == "h1" and len(place.xpath("//h1[normalize-space()]")) == 1 for place in (old, ours[0])):
-        return True
     likeness, other = (
         max(map(task.past.likeness, p), default=0)
         for p in (best.candidate.places(example), rival.candidate.places(example))

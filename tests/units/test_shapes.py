@@ -201,13 +201,13 @@ def test_cards_that_become_data_are_still_looped_over(new):
     assert_whole(the_firings, old_firings, new)
 
 
-@pytest.mark.parametrize(("tag", "is_healed"), [("h1", True), ("p", False)])
-def test_the_main_heading_outweighs_a_copy_that_parts_from_it_on_a_later_page(tag, is_healed):
+@pytest.mark.parametrize(("wrapper", "is_healed"), [("div", True), ("section", False)])
+def test_only_the_old_element_outweighs_a_copy_that_parts_from_it_on_a_later_page(wrapper, is_healed):
     def new(n):
         copy = f'<meta property="og:title" content="{KILNS[n]} firing {"notes" if n < 2 else "and what went wrong"}">'
-        return f'{copy}<section><{tag} class="title">{KILNS[n]} firing notes</{tag}></section>'
+        return f'{copy}<{wrapper}><p class="title">{KILNS[n]} firing notes</p></{wrapper}>'
 
-    before = [f'<div><{tag} class="name">{KILNS[n]} firing notes</{tag}></div>' for n in range(2)]
+    before = [f'<div><p class="name">{KILNS[n]} firing notes</p></div>' for n in range(2)]
     got = healed(lambda page: {"title": page.css(".name::text").get()}, before, [*map(new, range(4))])
     assert got == [{"title": f"{KILNS[n]} firing notes" if is_healed else None} for n in range(4)]
 
