@@ -138,8 +138,8 @@ class PageCheck:
     def admit(self, crawler: Crawler, request: Request) -> Visit:
         """Learns from the page, and prepares the run of its callback."""
         scope, profile, reading = self.scope, self.scope.profile, self.reading
-        is_amiss = scope.note_what_it_lacks(self.document, reading.values, self.block_page, request.url)
-        self.teaches = self.teaches and not self.signs and not is_amiss
+        scope.note_what_it_lacks(self.document, reading.values, self.block_page, request.url)
+        self.teaches = self.teaches and not self.signs and not self.block_page
         if self.teaches:
             scope.learn(reading, unusual=self.fate is Fate.PASS)
             if self.fate is Fate.PASS and not scope.states:

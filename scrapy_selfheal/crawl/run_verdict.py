@@ -130,7 +130,9 @@ class RunVerdict:
                 report = FieldReport(
                     OUTPUT if trouble.kind.startswith(OUTPUT) else PAGES, trouble.cause, trouble.evidence
                 )
-                problems.append(RunProblem(reports=[report], urls=trouble.urls))
+                # Where no query reads the page, only the known items can tell where their values have gone.
+                is_untraced = trouble.cause is Diagnosis.ERROR and not profile.checked and len(profile.known)
+                problems.append(RunProblem(fields=[ITEMS] if is_untraced else [], reports=[report], urls=trouble.urls))
         return problems
 
     @property

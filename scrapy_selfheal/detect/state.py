@@ -256,18 +256,16 @@ class ScopeState:
             for record in self.profile.records_of(chain, "active")[-1:]:
                 record.note_page(chain in reading.doubts)
 
-    def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> bool:
-        """Counts a page that goes to its callback as a stand-in or in a second layout, and returns True if so."""
+    def note_what_it_lacks(self, document: Document, values: Values, block_page: BlockPage | None, url: str) -> None:
+        """Counts a page that goes to its callback as a stand-in or in a second layout."""
         if block_page:
             if len(self.profile.known) and (block_page is not BlockPage.CHALLENGE or self.profile.leads_on):
                 kind = UNPROVED_CHALLENGE if block_page is BlockPage.CHALLENGE else block_page.name.lower()
                 failure = Failure(block_page.diagnosis, f"gave {block_page.description}", kind)
                 self.failures.note_an_exception(url, failure)
-            return True
-        if found := not self.given_up and self._renamed.find(document, values):
+        elif found := not self.given_up and self._renamed.find(document, values):
             what = f"had {found[0].name} under the new name {found[1]!r}, where its query finds nothing"
             self.failures.note_an_exception(url, Failure(Diagnosis.LAYOUT, what, f"renamed {found[0].name}"))
-        return bool(found)
 
     def note_a_page_again(self, known: KnownPage, document: Document, values: Values) -> None:
         """Notes whether a known page that gave no item has anything new, in case the whole run gives none."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..evidence.context import names_of, stem_of, words_in
 from ..evidence.index import leaves_of
@@ -24,6 +24,13 @@ _JOINING = 2  # letters of a word such as "by" or "on", which a redesign adds fr
 
 Words = frozenset[str]
 Texts = list[tuple[str, Element]]
+
+_LINE = 120  # characters
+_OTHER_EVENT = re.compile(
+    r"updat|modif|revis|edited|expir|clos(?:es|ing)|until|deadline|aktualis|geändert|mise? à jour|a[ct]+ualiza|aggiorn"
+    r"|bijgewerkt|обновл|оновл|更新",
+    re.IGNORECASE,
+)
 
 
 def words_of(*texts: str) -> Words:
@@ -75,12 +82,23 @@ def _is_plainly_the_field(candidate: Candidate) -> bool:
         if _is_a_label(label, places[0]) and not _is_called(label, candidate):
             return False
         if readings(example.known[0]):
+            if _other_events(places[0]) - _other_events(*example.before.places[:1], fields=candidate.query.fields):
+                return False
             return _days_by(places[0], example) == 1 and all(
                 _days_by(p, example.before) == 1 for p in example.before.places
             )
         return bool(words_in(*names_of(places[0])) & words_in(*candidate.query.fields))
 
     return tells_pages_apart(candidate) and bool(candidate.sample) and all(map(is_plain, candidate.sample))
+
+
+def _other_events(*places: Element, fields: Sequence[str] = ()) -> set[str]:
+    """Returns the words by a date which say that it is a later event's. That is often the same day, but not always."""
+    lines = (
+        place if (outer := place.getparent()) is None or len(text_of(outer)) > _LINE else outer for place in places
+    )
+    texts = [*fields, *(text_of(line) for line in lines), *(name for place in places for name in names_of(place))]
+    return {word.lower() for text in texts for word in _OTHER_EVENT.findall(text)}
 
 
 def _before_a_date(place: Element, spot: PageOrRow) -> str:

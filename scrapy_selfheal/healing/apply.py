@@ -109,7 +109,7 @@ class Decisions:
 
     def apply_to_fields(self, names: Sequence[str], findings: Sequence[Finding], causes: Mapping[str, Cause]) -> None:
         """Excuses or escalates the fields that new items lack. `causes` are for those that no traced query feeds."""
-        is_all_explained = bool(self.healed or self.escalated)
+        is_all_explained = bool(self.healed) or any(told.diagnosis != Diagnosis.ERROR for told in self.escalated)
         for name in names:
             fill = self._profile.fills.all[name]
             diagnosis, evidence = causes.get(name, (Diagnosis.UNKNOWN, ""))

@@ -175,3 +175,13 @@ async def test_a_value_that_the_spider_now_cleans_otherwise_is_no_alarm(nights):
 
     await nights.crawl(Cleans, arguments={"clean": lambda text: text[1:]})
     assert not (await nights.crawl(Cleans, arguments={"clean": lambda text: round(float(text[1:]) * 100)})).reports
+
+
+@pytest.mark.parametrize(("words", "is_healed"), [("Moored on", True), ("Updated on", False)])
+@deferred_f_from_coro_f
+async def test_a_later_events_date_does_not_pass_for_one_that_it_has_always_equalled(nights, words, is_healed):
+    nights.site.page = with_a(lambda n: day(n, "%d %B %Y"))
+    await nights.crawl(Value)
+    nights.site.page = lambda n: f'<h1>{boat(n)}</h1><p class="log">{words} <time>{day(n, "%d %B %Y")}</time></p>'
+    night = await nights.crawl(Value)
+    assert (all(night.values("value")), any(night.values("value")), not night.reports) == (is_healed,) * 3

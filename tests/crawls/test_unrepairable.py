@@ -68,7 +68,7 @@ def test_a_run_that_is_too_small_is_escalated_unless_the_user_made_it_so(project
     assert project.crawl("plain", "-a", "aisle=ferns").outcome == "quiet"
     run = project.crawl("plain")
     assert run.outcome == "escalated"
-    assert "there are 30 distinct ones, 100% of them as before, where earlier complete runs had 90" in run.log
+    assert "there are 30 different ones, where earlier complete runs had 90" in run.log
 
 
 def with_a_sitemap(site):

@@ -117,7 +117,7 @@ def test_a_failed_start_keeps_scrapys_exit_code(project, site):
     bare = project.crawl("fails-to-start", "-a", "plants=1", ADDONS={})
     site.show(layouts.sign_in, after=40)
     run = project.crawl("fails-to-start")
-    assert (run["escalated"], run.returncode) == (1, bare.returncode)
+    assert (run["escalated"], run.returncode) == (2, bare.returncode)  # the wall, and the start itself
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_a_late_worker_does_not_escalate_again_and_the_next_crawl_does(tmp_path,
     runs.append(project.finish(first))
     assert [(run.outcome, notifications([run])) for run in runs] == [("escalated", 0), ("escalated", 1)]
     assert last_crawl(project) == (2, 2 * site.plants)
-    assert project.command("status").stdout.count("withheld") == 1, "the late worker leaves the incident open"
+    assert project.command("status").stdout.count("(withheld)") == 1, "the late worker leaves the incident open"
 
     assert notifications([late.crawl("plain")]) == 1
     assert last_crawl(project) == (1, site.plants)
