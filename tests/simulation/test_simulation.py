@@ -46,7 +46,7 @@ async def test_the_promises_are_kept_when_every_entry_is_new_each_night():
     assert sum(run.tally["broken values mended"] for run in runs) > 0
 
 
-@pytest.mark.parametrize(("rule", "seed"), [(1, 3787), (2, 32), (3, 4), (4, 44), (5, 53), (6, 49), (7, 7)])
+@pytest.mark.parametrize(("rule", "seed"), [(1, 3787), (2, 32), (3, 4), (4, 44), (5, 53), (6, 42), (7, 7)])
 @deferred_f_from_coro_f
 async def test_a_rule_of_proof_that_is_switched_off_is_missed(rule, seed):
     assert not (await run_case(case_of(seed))).breaches
