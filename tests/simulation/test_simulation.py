@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from scrapy.utils.defer import deferred_f_from_coro_f
 
+from .alarms import FALSE_ALARM, MISNAMED, MISSED
 from .cases import case_of, renewed
 from .promises import Outcome, breaches_of, tally_of
 from .reports import line_of, story_of
@@ -29,6 +30,8 @@ async def test_the_promises_are_kept_and_breaks_are_healed(first):
         pytest.fail("\n".join([*map(line_of, failed), "", story_of(await shrink(failed[0]))]), pytrace=False)
     tally = sum((run.tally for run in runs), Counter())
     assert tally["values"] > 1000
+    assert tally[f"nights: {FALSE_ALARM}"] == tally[f"nights: {MISNAMED}"] == 0 < tally["unbroken nights"]
+    assert tally[f"nights: {MISSED}"] < tally["bad nights"] / 5
     assert tally["broken values mended"] > tally["broken values"] / 5 > 0
 
 
@@ -60,6 +63,7 @@ async def test_with_the_add_on_off_nothing_is_breached_or_mended():
     assert [line_of(run) for run in runs if run.breaches] == []
     tally = sum((run.tally for run in runs), Counter())
     assert tally["broken values"] > tally["broken values mended"] == 0
+    assert tally[f"nights: {MISSED}"] == tally["bad nights"] > 0
 
 
 def test_a_seed_always_gives_the_same_case():
