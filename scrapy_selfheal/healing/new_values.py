@@ -10,6 +10,7 @@ from ..evidence.habits import Habits, Inference, Values, link_as
 from ..evidence.listings import Behind, Listing, Run
 from ..evidence.renames import Names, align
 from ..evidence.rows import key_of
+from ..evidence.sameness import says_the_same
 from ..evidence.task import Example, PageOrRow, Task
 from ..evidence.templates import has_a_new_frame, is_familiar, is_redesigned
 from ..gate.choice import RIVALLED, decide
@@ -67,7 +68,8 @@ class NewValues:
         task, query = self.task, self.task.query
         alignment = align(self._old_pages, self._pages)
         if values := self._by_the_renamed_query(alignment.names):
-            inference = Inference(values, "the old query with new names", not alignment.is_sure, is_circular=True)
+            is_sure = alignment.is_sure and self._says_the_same(alignment.names, values)
+            inference = Inference(values, "the old query with new names", not is_sure, is_circular=True)
             yield replace(task, renames=alignment.names), inference
         is_the_listing = self.listing and query.chain in (self.listing.query.chain, rows_of(self.listing.query.chain))
         if self.listing and is_the_listing:
@@ -109,6 +111,12 @@ class NewValues:
         recipe = replace(recipe, first=task.query.first_only, struck=task.reads_struck_text)
         values = {spot: found for spot in task.held if (found := task.values(recipe, spot))}
         return values if all(task.baseline.resembles(found[0]) for found in values.values()) else {}
+
+    def _says_the_same(self, names: Names, spots: Collection[PageOrRow]) -> bool:
+        task, recipe = self.task, edited(self.task.query, names)
+        assert recipe
+        places = [place for spot in spots for place in spot.select(recipe)[: 1 if task.query.first_only else None]]
+        return says_the_same(task, places, self._old_pages[0], self._pages[0])
 
     def _from_the_links(self, listing: Listing) -> Iterator[Inference]:
         run, is_plain = listing.run_on(self._pages)

@@ -46,4 +46,5 @@ def _of_a_link(link: Element, task: Task) -> Iterator[tuple[str, float]]:
             if 0 < len(caption := link.get(name, "")) <= _LONGEST_CAPTION and not any(map(str.isdigit, caption)):
                 yield f"[{name}={css_string(caption)}]", 3
         for icon in link.iterchildren("*"):
-            yield from ((f":has(> {name.css})", name.cost + 1.5) for name in names_for(icon, task.hints)[:3])
+            plain = [name for name in names_for(icon, task.hints) if "[" not in name.css]  # as cssselect 1.2 needs
+            yield from ((f":has(> {name.css})", name.cost + 1.5) for name in plain[:3])
