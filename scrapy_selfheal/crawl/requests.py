@@ -150,7 +150,10 @@ def _revived(value: Any, spider: Spider) -> Any:
 
 def without_the_browser_page(meta: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the meta for a download of ours, which is rendered alike in a page that is closed afterwards."""
-    own = {name: value for name, value in meta.items() if name not in (BROWSER_PAGE, "playwright_include_page")}
+    # Other browser plugins name these keys as scrapy-playwright does, with a prefix of their own.
+    asked = [name for name in meta if str(name).endswith("_include_page")]
+    left_out = {BROWSER_PAGE, *asked, *(name.replace("_include_page", "_page") for name in asked)}
+    own = {name: value for name, value in meta.items() if name not in left_out}
     if methods := own.get(_PAGE_METHODS):  # each is given its result
         own[_PAGE_METHODS] = _each(methods, copy)
     return own

@@ -14,7 +14,7 @@ from ..queries.query import Query
 from ..queries.repair import currencies_by
 from ..search.spellings import same_unit
 from ..values.amounts import amount_of, unit_of
-from ..values.text import MONEY, kind_of, load_json, shape_of
+from ..values.text import MONEY, fold, kind_of, load_json, shape_of
 from .examples import Compared
 
 ENOUGH = 3  # known values; one or two may really have changed so
@@ -52,6 +52,8 @@ def what_changed(task: Task, broken: list[Compared]) -> str:
         return f"the day and the month have changed places in {count}: {instance}"
     if are_one_text(examples):
         return f"{count} are now one text: {instance}"
+    if len(examples) >= ENOUGH and all(fold("".join(e.current)) == fold("".join(e.known)) * 2 != "" for e in examples):
+        return f"it now gives {count} twice, as when a page has a hidden copy: {first.current!r}"
     if positions := _shifted_fields(task, broken):
         return f"its list has new members, so {', '.join(positions)} is taken from another of them"
     if all(map(has_another_currency, examples)):

@@ -39,6 +39,11 @@ class Pattern(Harbour):
         yield {"boat": response.css("h1::text").get(), "value": response.css(".value::text").re_first(r"(\d+) m")}
 
 
+class Joined(Harbour):
+    def berth(self, response):
+        yield {"boat": response.css("h1::text").get(), "value": " ".join(response.css(".value ::text").getall())}
+
+
 class Split(Harbour):
     def berth(self, response):
         yield {"boat": response.css("h1::text").get(), "value": response.text.split("|")[1]}
@@ -71,6 +76,11 @@ PROVED_WRONG = {
 # These are escalated, and delivered as they would be without the add-on.
 NOTICED = {
     "a slogan": (Value, with_a(lambda n: f"{boat(n)} is a fine boat"), with_a(lambda n: "The friendliest harbour")),
+    "a hidden copy": (
+        Joined,
+        with_a(lambda n: f"Quay {n}"),
+        with_a(lambda n: f"<b>Quay {n}</b><i hidden>Quay {n}</i>"),
+    ),
     "a pattern stops matching": (Pattern, with_a(lambda n: f"{n + 8} m"), with_a(lambda n: f"{n * 3 + 26} ft")),
     "another unit": (Value, with_a(lambda n: f"0.{n * 7 + 113:04}"), with_a(lambda n: f"{n % 5 + 1}.{n + 20}")),
     "another currency beside it": (

@@ -1,6 +1,7 @@
 import pytest
 from scrapy import Request
 
+from scrapy_selfheal.crawl.requests import without_the_browser_page
 from scrapy_selfheal.crawl.variants import Variants
 
 URL = "http://shop.test/"
@@ -47,3 +48,8 @@ def test_arguments_count_only_where_a_session_can_carry_them():
     assert south.choices(north.as_sent(plain, Request(URL))) is not None
     assert south.choices(north.as_sent(plain, SESSION)) is None
     assert Variants({"region": "north"}, {}).choices(north.as_sent(plain, SESSION)) is not None
+
+
+def test_a_download_of_ours_asks_no_browser_plugin_to_keep_its_page():
+    meta = {"firefox": True, "firefox_include_page": True, "firefox_page": object(), "next_page": 2}
+    assert without_the_browser_page(meta) == {"firefox": True, "next_page": 2}
