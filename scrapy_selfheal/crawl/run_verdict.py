@@ -123,8 +123,10 @@ class RunVerdict:
             return []
         profile, problems = scope.profile, []
         has_worked = bool(len(profile.known) or profile.fills.pages.filled)
+        usual, delivered = self._usual_failures(scope), self._crawler.stats.get_value("item_scraped_count", 0)
+        seems_whole = any(0 < run.delivered <= delivered for run in self._earlier[:1])
         for trouble in scope.failures.take_trouble(
-            self._usual_failures(scope), has_worked, profile.leads_on, is_first=not scope.has_run_before
+            usual, has_worked, profile.leads_on, not scope.has_run_before, seems_whole
         ):
             if not (trouble.is_of_pages and scope.given_up):  # which the broken query explains
                 report = FieldReport(

@@ -109,12 +109,18 @@ class Failures:
         return sorted(map(self._trouble, kinds), key=lambda trouble: -trouble.pages)
 
     def take_trouble(
-        self, usual: Mapping[str, float], has_worked: bool, leads_on: bool, is_first: bool = False
+        self,
+        usual: Mapping[str, float],
+        has_worked: bool,
+        leads_on: bool,
+        is_first: bool = False,
+        seems_whole: bool = False,
     ) -> list[Trouble]:
         """Returns, once, each kind that is too common for a sound run.
 
         `has_worked` tells that the callback has had healthy pages here, and `leads_on` that they hold rows or links.
-        A few exceptions in a spider's first run are its own habit.
+        A few exceptions in a spider's first run are its own habit, and one or two are no alarm in a run that
+        `seems_whole`, with as many items as the last.
         """
         found = []
         for trouble in self.unusual(usual):
@@ -124,7 +130,8 @@ class Failures:
             is_enough = trouble.pages >= _ENOUGH or is_limited or costs_more or (matters and share >= _MUCH)
             tolerated = 0.01 if is_limited else _TOLERATED.get(trouble.cause, 0.05)
             tolerated = _MUCH if is_first and trouble.cause is Diagnosis.ERROR else tolerated
-            is_enough = is_enough and kind != UNPROVED_CHALLENGE
+            is_harmless = seems_whole and trouble.cause is Diagnosis.ERROR and trouble.pages < _ENOUGH
+            is_enough = is_enough and kind != UNPROVED_CHALLENGE and not is_harmless
             if is_enough and share > _highest_usual(usual.get(kind, 0)) + tolerated and kind not in self._told:
                 self._told.add(kind)
                 found.append(trouble)

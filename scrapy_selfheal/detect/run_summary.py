@@ -22,6 +22,7 @@ _SAME_POPULATION = 0.7
 _STEADY = 1.3
 _FIXED = 1.1
 _A_LITTLE_LESS = 0.9
+_A_FEW = 2  # items, which may come and go on any night
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def shortfall(
     # A crawl of news meets other items each time. Their number says little, unless it has always been the same.
     is_comparable = spread <= _STEADY if kept is None else kept >= _SAME_POPULATION or spread <= _FIXED
     is_short = is_comparable and middle >= _FEWEST_ITEMS and now.distinct < middle * _SHRUNK
-    if is_short or (has_lost_a_listing and now.distinct < min(counts) * _A_LITTLE_LESS):
+    if is_short or (has_lost_a_listing and now.distinct < min(min(counts) * _A_LITTLE_LESS, min(counts) - _A_FEW)):
         return ITEMS, f"there are {now.distinct} different ones, where {usual_count(counts)}", middle - now.distinct
     # A pipeline that drops what it has seen lets new items through, and drops the same items on its second run.
     keeps_all = all(summary.delivered >= summary.items * _A_LITTLE_LESS for summary in earlier)

@@ -236,3 +236,17 @@ async def test_a_value_that_leaves_new_pages_first_and_known_ones_later_is_escal
     await nights.crawl()
     nights.site.numbers, nights.site.page = range(40), lambda n: f"<h1>{boat(n)}</h1>"
     assert (await nights.crawl(CONCURRENT_REQUESTS=at_once)).causes == {"withheld"}
+
+
+@pytest.mark.parametrize(("bad_row", "causes"), [(8, set()), (2, {"error"})])
+@deferred_f_from_coro_f
+async def test_one_exception_is_an_alarm_only_if_items_are_missing(nights, bad_row, causes):
+    class Numbers(Harbour):
+        def parse(self, response):
+            for text in response.css("li::text").getall():
+                yield {"berth": int(text)}
+
+    nights.site.index = lambda: "".join(f"<li>{n}</li>" for n in range(6))
+    await nights.crawl(Numbers)
+    nights.site.index = lambda: "".join(f"<li>{n}{'a' * (n == bad_row)}</li>" for n in range(9))
+    assert (await nights.crawl(Numbers)).causes == causes

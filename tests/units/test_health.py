@@ -73,6 +73,7 @@ def summary(count, first=0, delivered=None):
         (summary(16), [summary(20), summary(24), summary(32)], False, True),  # a little less each night
         (summary(24), [summary(32)], False, False),
         (summary(24), [summary(32)], True, True),
+        (summary(6), [summary(8)], True, False),
         (summary(6, 900), [summary(30, 100), summary(30, 200)], False, True),  # news, in a window of one size
         (summary(6, 900), [summary(30, 100), summary(45, 200)], False, False),
         (summary(24, 900, delivered=6), [summary(24)], False, True),
