@@ -124,7 +124,7 @@ class RunVerdict:
         profile, problems = scope.profile, []
         has_worked = bool(len(profile.known) or profile.fills.pages.filled)
         usual, delivered = self._usual_failures(scope), self._crawler.stats.get_value("item_scraped_count", 0)
-        seems_whole = any(0 < run.delivered <= delivered for run in self._earlier[:1])
+        seems_whole = delivered > 0 and all(run.delivered <= delivered for run in self._earlier[:1])
         for trouble in scope.failures.take_trouble(
             usual, has_worked, profile.leads_on, not scope.has_run_before, seems_whole
         ):

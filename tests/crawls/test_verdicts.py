@@ -250,3 +250,4 @@ async def test_one_exception_is_an_alarm_only_if_items_are_missing(nights, bad_r
     await nights.crawl(Numbers)
     nights.site.index = lambda: "".join(f"<li>{n}{'a' * (n == bad_row)}</li>" for n in range(9))
     assert (await nights.crawl(Numbers)).causes == causes
+    assert (await nights.crawl(Numbers, arguments={"series": "new"})).causes == set()  # with no run to compare
