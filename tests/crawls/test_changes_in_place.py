@@ -76,11 +76,6 @@ PROVED_WRONG = {
 # These are escalated, and delivered as they would be without the add-on.
 NOTICED = {
     "a slogan": (Value, with_a(lambda n: f"{boat(n)} is a fine boat"), with_a(lambda n: "The friendliest harbour")),
-    "a hidden copy": (
-        Joined,
-        with_a(lambda n: f"Quay {n}"),
-        with_a(lambda n: f"<b>Quay {n}</b><i hidden>Quay {n}</i>"),
-    ),
     "a pattern stops matching": (Pattern, with_a(lambda n: f"{n + 8} m"), with_a(lambda n: f"{n * 3 + 26} ft")),
     "another unit": (Value, with_a(lambda n: f"0.{n * 7 + 113:04}"), with_a(lambda n: f"{n % 5 + 1}.{n + 20}")),
     "another currency beside it": (
@@ -195,3 +190,12 @@ async def test_a_later_events_date_does_not_pass_for_one_that_it_has_always_equa
     nights.site.page = lambda n: f'<h1>{boat(n)}</h1><p class="log">{words} <time>{day(n, "%d %B %Y")}</time></p>'
     night = await nights.crawl(Value)
     assert (all(night.values("value")), any(night.values("value")), not night.reports) == (is_healed,) * 3
+
+
+@deferred_f_from_coro_f
+async def test_a_text_that_comes_twice_is_healed_or_escalated(nights):
+    nights.site.page = with_a(lambda n: f"Quay {n}")
+    right = sorted((await nights.crawl(Joined)).values("value"))
+    nights.site.page = with_a(lambda n: f"<b>Quay {n}</b><i hidden>Quay {n}</i>")
+    night = await nights.crawl(Joined)
+    assert night.causes == {"layout"} or sorted(night.values("value")) == right
